@@ -12,4 +12,6 @@ export const tokens = sqliteTable("tokens", {
   created_by: text().notNull(),
   created_at: integer().notNull(),
   revoked_at: integer(),
+  /** Raised for a token with a restriction that an older Worker would overlook. */
+  format: integer().notNull().default(1),
 });

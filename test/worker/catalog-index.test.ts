@@ -129,6 +129,15 @@ test("a public link outlives the next deploy", async () => {
   expect((await anonymous(source.url.slice(server.url.length))).text).toBe("Old");
 });
 
+test("a template is not public, even just after the deploy that replaced it", async () => {
+  const template = JSON.stringify({ subtasks: [{ run: "true", env: { KEY: "hush" } }] });
+  const route = `/v1/texts/${await sha256Hex(template)}?project=chores`;
+  await deploy("project:chores", { "swarms/chore.json": template });
+  expect((await anonymous(route)).status).toBe(404);
+  await deploy("project:chores", { "a.md": file("poet", "Writes.", "New") });
+  expect([(await server.call("GET", route)).status, (await anonymous(route)).status]).toEqual([200, 404]);
+});
+
 test("a public index gives a whole header, which may hold keys, only to a token", async () => {
   const text = file("keyed", "Helps.\nmcpServers: {db: {env: {KEY: hush}}}", "Work.");
   await deploy("project:keys", { "a.md": text, "s/SKILL.md": text });

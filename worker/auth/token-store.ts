@@ -2,11 +2,13 @@ import { and, desc, eq, isNull, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { NewToken, Token, TokenRequest } from "../../schema/access.ts";
 import { sha256Hex } from "../../schema/hash.ts";
+import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import { tokens } from "../../schema/tables/tokens.ts";
 import { GroupedReads } from "../grouped-reads.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { logError } from "../log.ts";
 
+const TOKEN_FORMAT = 1;
 export const TOKEN_SHAPE = /^sdx_[\da-f]{64}$/;
 
 const randomHex = (bytes: number): string => crypto.getRandomValues(new Uint8Array(bytes)).toHex();
@@ -23,7 +25,7 @@ export async function orUnavailable<Value>(query: PromiseLike<Value>): Promise<V
   }
 }
 
-function render({ sha256, created_at, revoked_at, ...row }: typeof tokens.$inferSelect): Token {
+function render({ sha256, format, created_at, revoked_at, ...row }: typeof tokens.$inferSelect): Token {
   return {
     ...row,
     created_at: new Date(created_at).toISOString(),
@@ -42,6 +44,7 @@ export async function createToken(db: D1Database, request: TokenRequest, by: str
     created_by: by,
     created_at: Date.now(),
     revoked_at: null,
+    format: TOKEN_FORMAT,
   };
   await orUnavailable(drizzle(db).insert(tokens).values(row));
   return { ...render(row), token };
@@ -53,7 +56,9 @@ const lookUps = new GroupedReads<Token | undefined>();
 export function findLiveToken(db: D1Database, sha256: string): Promise<Token | undefined> {
   return lookUps.read(sha256, async () => {
     const isLive = and(eq(tokens.sha256, sha256), isNull(tokens.revoked_at));
-    return (await orUnavailable(drizzle(db).select().from(tokens).where(isLive))).map(render)[0];
+    const [row] = await orUnavailable(drizzle(db).select().from(tokens).where(isLive));
+    if (row) refuseNewerFormat(`The token ${row.id}`, row.format, TOKEN_FORMAT);
+    return row && render(row);
   });
 }
 

@@ -1,9 +1,11 @@
 import type { Definition } from "../../schema/catalog.ts";
+import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import type { Env } from "../env.ts";
 import { getBlob } from "./blobs.ts";
 import { ImmutableCache } from "./cache.ts";
 import type { TextRef } from "./texts.ts";
 
+/** Also stands for the encoding of search terms, and for the JSON of the templates that a manifest names. */
 export const MANIFEST_FORMAT = 1;
 export const MANIFEST_BYTES = 18 * 1024 * 1024;
 
@@ -27,7 +29,7 @@ export async function readManifest(env: Env, id: string): Promise<Manifest> {
     const content = await getBlob(env, id);
     // It was validated when it was written, and has not changed since.
     const manifest: Manifest = JSON.parse(new TextDecoder().decode(content));
-    if (manifest.format > MANIFEST_FORMAT) throw new Error(`The catalog version ${id} is from a newer swarmdex`);
+    refuseNewerFormat(`The catalog version ${id}`, manifest.format, MANIFEST_FORMAT);
     return { manifest, bytes: content.byteLength };
   });
   return manifest;

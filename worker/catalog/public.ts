@@ -61,7 +61,8 @@ export async function isPublicText(env: Env, project: string | undefined, hash: 
   if ([...agents.values(), ...skills.values()].some(({ entry }) => entry.body === hash)) return true;
   const layers = layersOf({ user: null, project: project ?? null }).filter((layer) => !layer.startsWith("user:"));
   for (const manifest of await manifestsReplacedSince(env, layers, Date.now() - LINK_GRACE_MS)) {
-    if ((await readManifest(env, manifest)).entries.some(({ body }) => body === hash)) return true;
+    const { entries } = await readManifest(env, manifest);
+    if (entries.some(({ kind, body }) => kind !== "template" && body === hash)) return true;
   }
   return false;
 }

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { sha256Hex } from "../../schema/hash.ts";
+import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import { catalogTexts } from "../../schema/tables/catalog.ts";
 import { byteLength } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
@@ -16,7 +17,8 @@ export interface Pack {
   refs: TextRef[];
 }
 
-const PACK_HEADER = "swarmdex pack 1\n";
+const PACK_FORMAT = 1;
+const PACK_HEADER = `swarmdex pack ${PACK_FORMAT}\n`;
 const MIB = 1024 * 1024;
 const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 const packs = new ImmutableCache<Uint8Array>(8 * MIB, (pack) => pack.byteLength);
@@ -51,9 +53,16 @@ export async function locateTexts(env: Env, ids: readonly string[]): Promise<Map
   return new Map(refs.map((ref) => [ref.id, ref]));
 }
 
+async function readPack(env: Env, id: string): Promise<Uint8Array> {
+  const content = await getBlob(env, id);
+  const format = /^swarmdex pack (\d+)/.exec(decoder.decode(content.subarray(0, 32)))?.[1];
+  refuseNewerFormat(`The catalog's pack ${id}`, Number(format), PACK_FORMAT);
+  return content;
+}
+
 export function readPackedText(env: Env, { id, pack, start, bytes }: TextRef): Promise<string> {
   return texts.get(id, async () => {
-    const content = await packs.get(pack, () => getBlob(env, pack));
+    const content = await packs.get(pack, () => readPack(env, pack));
     return decoder.decode(content.subarray(start, start + bytes));
   });
 }

@@ -1,6 +1,7 @@
 import type { ModelMessage } from "ai";
 import type { ToolLimits } from "../../schema/agent.ts";
 import type { AttemptResult, LogChunk } from "../../schema/protocol.ts";
+import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import type { Usage } from "../../schema/subtask.ts";
 
 export const EDGE_FORMAT = 1;
@@ -57,8 +58,7 @@ export class EdgeStore {
 
   load(): Job | null {
     const job = this.storage.kv.get<Job>("job") ?? null;
-    if (job && job.format > EDGE_FORMAT)
-      throw new Error(`This attempt was stored in format ${job.format}, by a newer swarmdex`);
+    if (job) refuseNewerFormat("This attempt", job.format, EDGE_FORMAT);
     return job;
   }
 

@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import type { GithubTarget } from "../../schema/source.ts";
+import { claimFormat } from "../../schema/stored-format.ts";
 import type { Swarm } from "../../schema/swarm.ts";
 import { Alarm } from "../alarm.ts";
 import type { Env } from "../env.ts";
@@ -14,14 +15,22 @@ import { runRound } from "./round.ts";
 import { type Entry, ReportStore } from "./store.ts";
 
 const DAY_MS = 86_400_000;
+/** Of its table, each `Report` and each `Pace`. */
+const REPORTER_FORMAT = 1;
 const AFTER_FAULT_MS = 15_000;
 /** Why a swarm waits depends on the runners, which come and go without the swarm changing. */
 const LOOK_AGAIN_MS = { least: 15_000, most: 900_000 };
 
 /** Writes all reports to GitHub. There is one such object and it works in its alarm, so requests are serial. */
 export class ReporterObject extends DurableObject<Env> {
-  readonly #store = new ReportStore(this.ctx.storage.sql);
+  readonly #store: ReportStore;
   readonly #alarm = new Alarm(this.ctx.storage);
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    claimFormat("The reporter's outbox", ctx.storage.kv, REPORTER_FORMAT);
+    this.#store = new ReportStore(ctx.storage.sql);
+  }
 
   changed(swarmId: string): void {
     this.#store.mark(swarmId, Date.now());

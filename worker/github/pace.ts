@@ -6,7 +6,6 @@ const WRITES_PER_HOUR = { news: 490, progress: 300 };
 const FIRST_PAUSE_MS = 60_000;
 
 export interface Pace {
-  version: 1;
   /** The times of the last hour's writes, oldest first. */
   writes: number[];
   pausedUntil: number;
@@ -14,7 +13,7 @@ export interface Pace {
   strikes: number;
 }
 
-export const newPace = (): Pace => ({ version: 1, writes: [], pausedUntil: 0, strikes: 0 });
+export const newPace = (): Pace => ({ writes: [], pausedUntil: 0, strikes: 0 });
 
 export function openAt({ writes, pausedUntil }: Pace, kind: keyof typeof WRITES_PER_HOUR): number {
   return Math.max(pausedUntil, (writes.at(-WRITES_PER_HOUR[kind]) ?? -HOUR_MS) + HOUR_MS);

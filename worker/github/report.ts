@@ -18,7 +18,6 @@ export interface Failure {
 }
 
 export interface Report {
-  version: 1;
   /** The swarm's status and end. When it changes, what failed is tried afresh. */
   phase: string;
   comment: {
@@ -37,7 +36,6 @@ export interface Report {
 
 export function newReport(): Report {
   return {
-    version: 1,
     phase: "",
     comment: { nonce: crypto.randomUUID(), id: null, sentAt: null, deleted: false, shown: null },
     pull: { nonce: crypto.randomUUID(), found: null, headHasStatus: false },

@@ -7,7 +7,7 @@ import { renderSubtask } from "../swarm/view/subtask.ts";
 import { renderSummary } from "../swarm/view/swarm.ts";
 import { decidingTickets, textShare } from "../swarm/view/texts.ts";
 import { whyWaitingInGeneral } from "../swarm/view/waiting.ts";
-import { parseHeader, parseTask, readOutputs } from "./read.ts";
+import { parseHeader, parseTask, readOutputs, requireFormats } from "./read.ts";
 
 export interface ListQuery {
   status?: string | undefined;
@@ -65,6 +65,10 @@ export async function listSubtasks(
     .where(where)
     .orderBy(swarm_id, position)
     .limit(fitting.length);
+  await requireFormats(
+    binding,
+    rows.map((row) => row.swarm_id),
+  );
   const tasks = rows.map((row) => ({ ...parseTask(row), swarm_id: row.swarm_id, dependencies: [] }));
   const maxBytes = textShare(tasks);
   const keys = tasks.flatMap((task) =>

@@ -14,6 +14,16 @@ export function parseHeader(json: string): Header {
   return header;
 }
 
+/** For rows that are read without their swarms' headers, which alone have the format. */
+export async function requireFormats(binding: D1Database, ids: readonly string[]): Promise<void> {
+  const newest = await drizzle(binding)
+    .select({ format: sql<number | null>`max(${swarms.header} ->> '$.brief.format')` })
+    .from(swarms)
+    .where(sql`${swarms.id} IN (SELECT value FROM json_each(${JSON.stringify([...new Set(ids)])}))`)
+    .get();
+  if (newest?.format) requireFormat(newest.format);
+}
+
 export function parseTask(row: { node: string; state: string; spec: string }): TaskRecord & { spec: TaskSpec } {
   return { node: JSON.parse(row.node), state: JSON.parse(row.state), spec: JSON.parse(row.spec) };
 }

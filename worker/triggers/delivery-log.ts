@@ -5,7 +5,6 @@ import type { Arrival } from "./arrival.ts";
 const PART_BYTES = 1024 * 1024;
 
 export interface Entry extends Pick<Delivery, "replay_of" | "reason" | "outcomes"> {
-  format: 1;
   arrival: Arrival;
   received_at: number;
   /** The event's place among others: when it happened, then the number of its first delivery. */

@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { DELIVERY_LIMITS, type Delivery, type DeliveryList } from "../../schema/deliveries.ts";
 import { formatCount } from "../../schema/limits.ts";
+import { claimFormat } from "../../schema/stored-format.ts";
 import { Alarm, earliest } from "../alarm.ts";
 import type { Env } from "../env.ts";
 import { type Answer, answer, type Refusal, refuse } from "../http/answer.ts";
@@ -13,6 +14,8 @@ import { Starter } from "./starter.ts";
 import { type NamedStart, Starts } from "./starts.ts";
 import { Timetable } from "./timetable.ts";
 
+/** Of the delivery log, the starts and the timetable. */
+const TRIGGER_FORMAT = 1;
 /** How long an answer waits for a look-up on GitHub. */
 const ANSWER_MS = 600;
 /** And how much longer for storage: without it the answer could not name its swarms, or they could not be read. */
@@ -37,13 +40,24 @@ async function atMost(ms: number, work: Promise<void>): Promise<void> {
 /** The one object through which every event passes, so that repeats, caps and order have one judge. */
 export class TriggerObject extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
-  readonly #log = new DeliveryLog(this.ctx.storage.sql);
-  readonly #starts = new Starts(this.ctx.storage.sql);
-  readonly #timetable = new Timetable(this.ctx.storage.kv);
-  readonly #starter = new Starter(this.env, this.#starts);
-  readonly #dispatcher = new Dispatcher(this.env, this.#log, this.#starts, this.#starter);
+  readonly #log: DeliveryLog;
+  readonly #starts: Starts;
+  readonly #timetable: Timetable;
+  readonly #starter: Starter;
+  readonly #dispatcher: Dispatcher;
   #scheduleReads = 0;
   #scheduleReadApplied = 0;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    const { kv, sql } = ctx.storage;
+    claimFormat("The state of the triggers", kv, TRIGGER_FORMAT);
+    this.#log = new DeliveryLog(sql);
+    this.#starts = new Starts(sql);
+    this.#timetable = new Timetable(kv);
+    this.#starter = new Starter(env, this.#starts);
+    this.#dispatcher = new Dispatcher(env, this.#log, this.#starts, this.#starter);
+  }
 
   async receive(
     arrival: Arrival,
@@ -152,7 +166,6 @@ export class TriggerObject extends DurableObject<Env> {
   #store(arrival: Arrival, payload: string, given: Partial<Entry> = {}): number {
     const now = Date.now();
     const entry: Entry = {
-      format: 1,
       arrival,
       received_at: now,
       order: [arrival.occurred_at ?? now, null],

@@ -8,7 +8,6 @@ interface Schedule {
 }
 
 interface Stored {
-  format: 1;
   schedules: Schedule[];
   /** When to read the catalog again, in case word of a deploy was lost. */
   check_at: number | null;
@@ -24,7 +23,7 @@ export class Timetable {
   readonly #stored: Stored;
 
   constructor(private readonly kv: SyncKvStorage) {
-    this.#stored = kv.get<Stored>(KEY) ?? { format: 1, schedules: [], check_at: null };
+    this.#stored = kv.get<Stored>(KEY) ?? { schedules: [], check_at: null };
   }
 
   get checkAt(): number | null {

@@ -1,0 +1,61 @@
+import { runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import { putBlob } from "../../worker/catalog/blobs.ts";
+import { readManifest } from "../../worker/catalog/manifest.ts";
+import { readPackedText } from "../../worker/catalog/texts.ts";
+import { EdgeStore } from "../../worker/edge/store.ts";
+import { ReporterObject } from "../../worker/github/object.ts";
+import { TriggerObject } from "../../worker/triggers/object.ts";
+import { call, get, poolWithRunner, task, until } from "../support/in-workerd.ts";
+
+const NEWER = /stored in format 2, by a newer swarmdex/;
+
+async function expectRefusal(route, options) {
+  const log = vi.spyOn(console, "error").mockImplementation(() => {});
+  await call(500, "GET", route, undefined, options);
+  expect(log.mock.lastCall[0]).toMatch(NEWER);
+}
+
+test.each([
+  ["TRIGGERS", TriggerObject],
+  ["REPORTER", ReporterObject],
+])("the object of %s notes its format, and does not start on a newer one", (binding, Class) =>
+  runInDurableObject(env[binding].getByName(crypto.randomUUID()), (_, state) => {
+    expect(state.storage.kv.get("format")).toBe(1);
+    state.storage.kv.put("format", 2);
+    expect(() => new Class(state, env)).toThrow(NEWER);
+    expect(state.storage.kv.get("format")).toBe(2);
+  }),
+);
+
+test("an attempt at the edge in a newer format is refused", () =>
+  runInDurableObject(env.EDGE.getByName(crypto.randomUUID()), (_, { storage }) => {
+    storage.kv.put("job", { format: 2 });
+    expect(() => new EdgeStore(storage).load()).toThrow(NEWER);
+  }));
+
+test("a manifest or a pack in a newer format is refused", async () => {
+  await expect(readManifest(env, await putBlob(env, '{"format":2,"entries":[]}'))).rejects.toThrow(NEWER);
+  const pack = await putBlob(env, "swarmdex pack 2\ntext");
+  await expect(readPackedText(env, { id: "text", pack, start: 16, bytes: 4 })).rejects.toThrow(NEWER);
+});
+
+test("a token in a newer format opens nothing, and can still be revoked", async () => {
+  const { id, token } = await call(201, "POST", "/v1/tokens", { name: "newer", scopes: ["read"] });
+  await call(200, "GET", "/v1/whoami", undefined, { token });
+  await env.DB.prepare("UPDATE tokens SET format = 2 WHERE id = ?").bind(id).run();
+  await expectRefusal("/v1/whoami", { token });
+  expect(await call(200, "DELETE", `/v1/tokens/${id}`)).not.toHaveProperty("format");
+  await call(401, "GET", "/v1/whoami", undefined, { token });
+});
+
+test("both lists refuse a swarm in a newer format", async () => {
+  const pool = await poolWithRunner();
+  const { id } = await pool.submit({ subtasks: [task("a")] });
+  await pool.finish(await pool.got("a"));
+  await until(async () => (await get(`/v1/subtasks?swarm=${id}&status=completed`)).subtasks.length === 1);
+  await env.DB.prepare("UPDATE swarms SET header = json_set(header, '$.brief.format', 2) WHERE id = ?").bind(id).run();
+  await expectRefusal("/v1/swarms");
+  await expectRefusal("/v1/subtasks");
+});
