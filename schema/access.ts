@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { poolNameSchema } from "./plan.ts";
-import { timeSchema } from "./subtask.ts";
+import { timeSchema } from "./time.ts";
 
-export const scopeSchema = z.enum(["read", "submit", "deploy", "runner", "admin"]);
+const scopeSchema = z.enum(["read", "submit", "deploy", "runner", "admin"]);
 export type Scope = z.infer<typeof scopeSchema>;
 
 /** What the admin token is called in `created_by`. */

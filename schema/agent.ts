@@ -7,7 +7,7 @@ export type SourceType = z.infer<typeof sourceTypeSchema>;
 export const modelTypeSchema = z.enum(["primary", "small", "reasoning"]);
 export type ModelType = z.infer<typeof modelTypeSchema>;
 
-export const promptSourceSchema = z.discriminatedUnion("type", [
+const promptSourceSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("file"), path: z.string() }),
   z.object({ type: z.literal("in_memory"), content: z.string() }),
   z.object({ type: z.literal("database"), id: z.string() }),
@@ -91,6 +91,11 @@ export function hasToolRestrictions(agent: ToolLimits): boolean {
   return agent.allowed_tools.length > 0 || agent.disallowed_tools.length > 0;
 }
 
+/** The `Bash` of `Bash(git:*)`. */
+export function toolOf(entry: string): string {
+  return entry.replace(/\(.*$/s, "");
+}
+
 function covers(entry: string, tool: string): boolean {
   if (entry === "*" || entry === tool) return true;
   return entry.startsWith("mcp__") && entry.endsWith("__*") && tool.startsWith(entry.slice(0, -1));
@@ -98,7 +103,7 @@ function covers(entry: string, tool: string): boolean {
 
 /** `Bash(git:*)` among the allowed allows `Bash`. Among the disallowed it bars only that use, not the tool. */
 export function isToolAllowed(agent: ToolLimits, tool: string): boolean {
-  const bare = tool.replace(/\(.*$/s, "");
+  const bare = toolOf(tool);
   if (agent.disallowed_tools.some((entry) => covers(entry, tool) || covers(entry, bare))) return false;
   if (agent.allowed_tools.length === 0) return true;
   return agent.allowed_tools.some(

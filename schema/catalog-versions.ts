@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const layerVersionSchema = z
+const layerVersionSchema = z
   .object({
     number: z.int().describe("Counts the layer's deploys and rollbacks from 1."),
     layer_version: z.string().describe("A hash of the layer's content."),

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { layerNameSchema } from "./plan.ts";
 import { sourceSchema } from "./source.ts";
-import { timeSchema } from "./subtask.ts";
 import { previewSchema } from "./swarm.ts";
+import { timeSchema } from "./time.ts";
 
 export const DELIVERY_LIMITS = {
   payloadBytes: 5 * 1024 * 1024,

@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { subtaskStatusSchema, timeSchema } from "./subtask.ts";
+import { subtaskStatusSchema } from "./subtask.ts";
 import { stepKindSchema, swarmStatusSchema } from "./swarm.ts";
+import { timeSchema } from "./time.ts";
 
 const progress = {
   at: timeSchema,

@@ -1,4 +1,4 @@
-import { isToolAllowed, type ToolLimits } from "./agent.ts";
+import { isToolAllowed, type ToolLimits, toolOf } from "./agent.ts";
 import type { AssignedAgent } from "./protocol.ts";
 
 export const CODEX_EXECUTOR = "codex";
@@ -59,21 +59,14 @@ function simplify(entry: string): string {
   return entry.trim().replace(/\((?:\*|\*\*|\.\/\*\*)\)$/, "");
 }
 
-function toolOf(entry: string): string {
-  return entry.replace(/\(.*$/s, "");
-}
-
 /** For each executor of a runner, the kinds of limit that it enforces. */
 export type DeclaredLimits = Readonly<Record<string, readonly string[]>>;
 
-/**
- * An executor that declares nothing is trusted with every limit, unless it is known not to have them.
- * A need that was stored before limits were declared has none.
- */
+/** An executor that declares nothing is trusted with every limit, unless it is known not to have them. */
 export function enforces(
   executor: string,
   declared: DeclaredLimits | null | undefined,
-  needed: readonly string[] = [],
+  needed: readonly string[],
 ): boolean {
   const own = declared && Object.hasOwn(declared, executor) ? declared[executor] : undefined;
   const enforced: readonly string[] | undefined = own ?? (executor === CODEX_EXECUTOR ? CODEX_LIMITS : undefined);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { timeSchema } from "./subtask.ts";
+import { timeSchema } from "./time.ts";
 
 export const githubReportSchema = z
   .object({

@@ -16,7 +16,7 @@ export type { SwarmEvent } from "./events.ts";
 export { canRun, complete, createSubTask, start } from "./lifecycle.ts";
 export { type PlanInput, planSchema } from "./plan.ts";
 export type { Problem } from "./problem.ts";
-export type { Assignment, Delivery, RegistrationInput, ReportInput } from "./protocol.ts";
+export type { Assignment, Delivery as RunnerDelivery, RegistrationInput, ReportInput } from "./protocol.ts";
 export { assignStages } from "./stages.ts";
 export { type SubTask, type SubTaskInput, type SubTaskResult, subtaskSchema } from "./subtask.ts";
 export { type Swarm, swarmSchema } from "./swarm.ts";

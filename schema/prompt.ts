@@ -1,4 +1,5 @@
 import type { AssignedAgent, Assignment } from "./protocol.ts";
+import { fenceFor } from "./text.ts";
 
 /** A file of the repository that tells agents how to work in it, such as CLAUDE.md. */
 export interface GuideFile {
@@ -59,11 +60,9 @@ export function taskPrompt({ swarm_name, subtask }: Pick<Assignment, "swarm_name
   ]);
 }
 
-/** The fence is longer than any run of backticks in the text, so the text stays as it is and cannot close it. */
 function fenced(title: string, text: string | null): string[] {
   if (text === null) return [];
-  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0);
-  const fence = "`".repeat(Math.max(3, longestRun + 1));
+  const fence = fenceFor(text);
   return [`## ${title}`, `${fence}\n${text}\n${fence}`];
 }
 

@@ -2,8 +2,10 @@ import { z } from "zod";
 import { attemptRefSchema, commitSchema, refSchema, repoUrlSchema, swarmBranchSchema } from "./git.ts";
 import { formatCount, LIMITS } from "./limits.ts";
 import { poolNameSchema } from "./plan.ts";
-import { labelSchema, subtaskSchema, timeSchema, usageSchema } from "./subtask.ts";
+import { labelSchema, subtaskSchema } from "./subtask.ts";
 import { taskKindSchema } from "./swarm.ts";
+import { timeSchema } from "./time.ts";
+import { usageSchema } from "./usage.ts";
 
 // Unknown keys are dropped, not refused, so that either side of the protocol can be newer than the other.
 
@@ -53,7 +55,7 @@ export const credentialsSchema = z.object({
 });
 export type RunnerCredentials = z.infer<typeof credentialsSchema>;
 
-export const runnerStatusSchema = z
+const runnerStatusSchema = z
   .object({
     id: z.string(),
     name: z.string(),
@@ -74,7 +76,7 @@ export type RunnerStatus = z.infer<typeof runnerStatusSchema>;
 
 export const runnerListSchema = z.object({ runners: z.array(runnerStatusSchema) });
 
-export const assignedAgentSchema = z.object({
+const assignedAgentSchema = z.object({
   name: z.string(),
   prompt: z.string(),
   model: z.string(),
@@ -85,10 +87,10 @@ export const assignedAgentSchema = z.object({
 });
 export type AssignedAgent = z.infer<typeof assignedAgentSchema>;
 
-export const mergeSourceSchema = z.object({ commit: commitSchema, ref: attemptRefSchema, subtask: z.string() });
+const mergeSourceSchema = z.object({ commit: commitSchema, ref: attemptRefSchema, subtask: z.string() });
 export type MergeSource = z.infer<typeof mergeSourceSchema>;
 
-export const workspaceSchema = z.object({
+const workspaceSchema = z.object({
   mode: z.enum(["worktree", "shared"]),
   url: repoUrlSchema,
   ref: refSchema.nullable(),
@@ -175,7 +177,7 @@ export const attemptResultSchema = z
 export type AttemptResultInput = z.input<typeof attemptResultSchema>;
 export type AttemptResult = z.output<typeof attemptResultSchema>;
 
-export const logChunkSchema = z.object({
+const logChunkSchema = z.object({
   attempt_id: attemptIdSchema,
   text: z.string(),
   sequence: withDefault(countSchema, null).describe("Rises with each chunk of an attempt, so a repeat can be dropped."),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** Where on GitHub a swarm's progress and outcome are shown. Each part is left out where it is `null`. */
-export const githubTargetSchema = z.object({
+const githubTargetSchema = z.object({
   /** `owner/name` */
   repository: z.string(),
   installation: z.int().nullable(),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { timeSchema } from "./subtask.ts";
+import { timeSchema } from "./time.ts";
 
 export const spendQuerySchema = z.strictObject({
   days: z.coerce.number().int().min(1).max(366).default(30).describe("Whole days in UTC, today included."),

@@ -2,8 +2,10 @@ import { z } from "zod";
 import { formatBytes, LIMITS } from "./limits.ts";
 import { shorthands } from "./shorthand.ts";
 import { byteLength } from "./text.ts";
+import { timeSchema } from "./time.ts";
+import { usageSchema } from "./usage.ts";
 
-export const timeSchema = z.iso.datetime({ offset: true });
+export { totalTokens } from "./usage.ts";
 
 const subtaskIdSchema = z
   .string()
@@ -22,23 +24,6 @@ export const subtaskStatusSchema = z.enum([
 export type SubTaskStatus = z.infer<typeof subtaskStatusSchema>;
 
 export const placementSchema = z.enum(["worktree", "shared", "edge"]);
-export type Placement = z.infer<typeof placementSchema>;
-
-const tokenCount = z.int().nonnegative().default(0);
-
-export const usageSchema = z
-  .object({
-    input_tokens: tokenCount,
-    output_tokens: tokenCount,
-    cache_read_input_tokens: tokenCount,
-    cache_creation_input_tokens: tokenCount,
-  })
-  .meta({ id: "Usage" });
-export type Usage = z.infer<typeof usageSchema>;
-
-export function totalTokens(usage: Usage): number {
-  return usage.input_tokens + usage.output_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
-}
 
 export const subtaskResultSchema = z
   .object({

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { budgetSchema } from "./plan.ts";
 import { sourceSchema } from "./source.ts";
-import { placementSchema, subtaskResultSchema, subtaskSchema, subtaskStatusSchema, timeSchema } from "./subtask.ts";
+import { placementSchema, subtaskResultSchema, subtaskSchema, subtaskStatusSchema } from "./subtask.ts";
+import { timeSchema } from "./time.ts";
 
 export const idempotencyKeySchema = z.string().min(1).max(256);
 
@@ -17,18 +18,10 @@ export type StepKind = z.infer<typeof stepKindSchema>;
 export const taskKindSchema = z.enum(["subtask", ...stepKindSchema.options]);
 export type TaskKind = z.infer<typeof taskKindSchema>;
 
-export const attemptOutcomeSchema = z.enum([
-  "running",
-  "completed",
-  "failed",
-  "timed_out",
-  "cancelled",
-  "lost",
-  "returned",
-]);
+const attemptOutcomeSchema = z.enum(["running", "completed", "failed", "timed_out", "cancelled", "lost", "returned"]);
 export type AttemptOutcome = z.infer<typeof attemptOutcomeSchema>;
 
-export const attemptSchema = z
+const attemptSchema = z
   .object({
     attempt_id: z.string(),
     attempt: z.int(),
@@ -47,7 +40,7 @@ export const subtaskDetailSchema = subtaskSchema
   .meta({ id: "SubTaskDetail" });
 export type SubTaskDetail = z.infer<typeof subtaskDetailSchema>;
 
-export const stepSchema = z
+const stepSchema = z
   .object({
     kind: stepKindSchema,
     status: subtaskStatusSchema,
@@ -71,13 +64,13 @@ const totalsSchema = z.object({
   cost_usd: z.number().nullable(),
 });
 
-export const statsSchema = totalsSchema.extend({
+const statsSchema = totalsSchema.extend({
   critical_path: z.array(z.string()).describe("The chain of subtasks that took longest."),
   critical_path_ms: z.number().nullable(),
 });
 export type Stats = z.infer<typeof statsSchema>;
 
-export const swarmSummarySchema = z
+const swarmSummarySchema = z
   .object({
     id: z.string(),
     name: z.string(),

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { planSchema } from "./plan.ts";
 import { givenInputsSchema, inputSchema } from "./template-inputs.ts";
 
-export const listedTemplateSchema = z
+const listedTemplateSchema = z
   .object({
     name: z.string(),
     description: z.string().nullable(),

@@ -24,7 +24,7 @@ export function ownText(text: string): string {
   return text.replace(PLACEHOLDER, " ");
 }
 
-export interface Value {
+interface Value {
   text: string;
   bytes: number;
   untrusted: boolean;

@@ -35,6 +35,11 @@ export function oneLine(text: string): string {
   return text.replace(/[\s\u0085]+/g, " ").trim();
 }
 
+/** Longer than any run of backticks in `text`, which so stays as it is and cannot close its Markdown block. */
+export function fenceFor(text: string): string {
+  return "`".repeat(1 + (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2));
+}
+
 /** "a, b and 3 more" */
 export function listSome(items: readonly string[], most = 5): string {
   const shown = items.slice(0, most).join(", ");

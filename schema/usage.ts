@@ -1,4 +1,20 @@
-import { type Usage, usageSchema } from "./subtask.ts";
+import { z } from "zod";
+
+const tokenCount = z.int().nonnegative().default(0);
+
+export const usageSchema = z
+  .object({
+    input_tokens: tokenCount,
+    output_tokens: tokenCount,
+    cache_read_input_tokens: tokenCount,
+    cache_creation_input_tokens: tokenCount,
+  })
+  .meta({ id: "Usage" });
+export type Usage = z.infer<typeof usageSchema>;
+
+export function totalTokens(usage: Usage): number {
+  return usage.input_tokens + usage.output_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens;
+}
 
 /** `null` if no part is known. */
 export function sumUsage(parts: readonly (Usage | null)[]): Usage | null {

@@ -14,7 +14,7 @@ const MUTATING_KEYWORD = atWordStart(MUTATING);
 
 type WorktreeFacts = Pick<SubTask, "instruction"> & Partial<Pick<SubTask, "specialty" | "needs_worktree">>;
 
-export interface WorktreeDecision {
+interface WorktreeDecision {
   worktree: boolean;
   /** The keyword that decided, if one did. */
   keyword: string | null;

@@ -37,10 +37,14 @@ export function hasScope({ scopes }: Pick<Caller, "scopes">, scope: Scope): bool
   return scopes.includes(scope) || scopes.includes("admin");
 }
 
+export function checkScope(caller: Caller, scope: Scope): void {
+  if (!hasScope(caller, scope)) throw new HttpProblem(403, "forbidden", `This token lacks the "${scope}" scope`);
+}
+
 export function requireScope(scope: Scope): MiddlewareHandler<AppEnv> {
   return async (c, next) => {
     const caller = await identify(c);
-    if (!hasScope(caller, scope)) throw new HttpProblem(403, "forbidden", `This token lacks the "${scope}" scope`);
+    checkScope(caller, scope);
     if (scope === "deploy" && caller.pools) {
       throw new HttpProblem(
         403,

@@ -8,7 +8,7 @@ import explore from "./builtin/explore.md";
 import generalPurpose from "./builtin/general-purpose.md";
 import plan from "./builtin/plan.md";
 import type { Entry } from "./manifest.ts";
-import { makePack, type Pack, readPackedText, storePack, type TextRef } from "./texts.ts";
+import { makePack, type Pack, storePack, type TextRef } from "./texts.ts";
 
 type BuiltinAgent = Pick<AgentDefinition, "name" | "description" | "allowed_tools" | "model_type"> & {
   prompt: string;
@@ -73,10 +73,6 @@ export async function preserveBuiltins(env: Env): Promise<void> {
   if (storedIn.has(env.DB)) return;
   await storePack(env, (await builtinLayer()).pack);
   storedIn.add(env.DB);
-}
-
-export async function readText(env: Env, ref: TextRef): Promise<string> {
-  return (await builtinLayer()).texts.get(ref.id) ?? readPackedText(env, ref);
 }
 
 async function build(): Promise<BuiltinLayer> {

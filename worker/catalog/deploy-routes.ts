@@ -13,7 +13,7 @@ import { requireScope } from "../auth/caller.ts";
 import { acceptJson } from "../http/body.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { createRouter, jsonAnswer, jsonBody, PROBLEMS } from "../http/routing.ts";
-import { refreshSchedules } from "../triggers/access.ts";
+import { withSchedulesFollowing } from "../triggers/access.ts";
 import { publish } from "./publish.ts";
 import { locateTexts, makePack, storePack } from "./texts.ts";
 
@@ -75,6 +75,6 @@ deployRoutes.openapi(
   }),
   async (c) => {
     const [{ layer }, release] = [c.req.valid("param"), c.req.valid("json")];
-    return c.json(await refreshSchedules(c.env, () => publish(c.env, layer, release, c.var.caller.name)), 200);
+    return c.json(await withSchedulesFollowing(c.env, () => publish(c.env, layer, release, c.var.caller.name)), 200);
   },
 );

@@ -5,9 +5,8 @@ import { LIMITS } from "../../schema/limits.ts";
 import { byteLength, cutText, fairShare } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
-import { builtinLayer } from "./builtin.ts";
+import { findText } from "./contents.ts";
 import { search } from "./search.ts";
-import { locateTexts, readPackedText } from "./texts.ts";
 import type { Winner } from "./view.ts";
 
 /** `textUrl` is the address of a text by its hash. Without one, `source` is the hash itself. */
@@ -74,13 +73,6 @@ function redescribe<Kind extends Definition>(
   truncated: boolean,
 ): Winner<Kind> {
   return { ...winner, entry: Object.assign({}, winner.entry, { description, truncated }) };
-}
-
-export async function findText(env: Env, id: string): Promise<string | undefined> {
-  const builtin = (await builtinLayer()).texts.get(id);
-  if (builtin !== undefined) return builtin;
-  const ref = (await locateTexts(env, [id])).get(id);
-  return ref && readPackedText(env, ref);
 }
 
 const headerSchema = z.object({ description: z.string() });

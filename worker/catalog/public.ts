@@ -9,7 +9,7 @@ import { readSettings } from "../settings.ts";
 import { readManifest } from "./manifest.ts";
 import { recentView } from "./read.ts";
 import { manifestsReplacedSince } from "./versions.ts";
-import { layersOf } from "./view.ts";
+import { sharedLayersOf } from "./view.ts";
 
 export const PUBLIC_PATHS = ["/v1/index", "/v1/agents/*", "/v1/skills/*", "/v1/texts/:hash{[0-9a-f]{64}}"];
 
@@ -59,7 +59,7 @@ export const READ_MIDDLEWARE = [
 export async function isPublicText(env: Env, project: string | undefined, hash: string): Promise<boolean> {
   const { agents, skills } = await recentView(env, { project, anonymous: true });
   if ([...agents.values(), ...skills.values()].some(({ entry }) => entry.body === hash)) return true;
-  const layers = layersOf({ user: null, project: project ?? null }).filter((layer) => !layer.startsWith("user:"));
+  const layers = sharedLayersOf(project ?? null);
   for (const manifest of await manifestsReplacedSince(env, layers, Date.now() - LINK_GRACE_MS)) {
     const { entries } = await readManifest(env, manifest);
     if (entries.some(({ kind, body }) => kind !== "template" && body === hash)) return true;

@@ -4,22 +4,22 @@ import { sha256Hex } from "../../schema/hash.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { readModels } from "../settings.ts";
-import { readText } from "./builtin.ts";
 import { ImmutableCache } from "./cache.ts";
-import { describeAgent, type TextUrl, withWholeDescription } from "./listing.ts";
+import { readSkills, readText } from "./contents.ts";
+import { describeAgent, withWholeDescription } from "./listing.ts";
 import { bodyOf } from "./manifest.ts";
 import { recentPointers } from "./pointers.ts";
 import { search } from "./search.ts";
-import { type CatalogView, layersOf, viewOf } from "./view.ts";
+import { type CatalogView, layersOf, skillsOf, sourceTypeOf, viewOf } from "./view.ts";
 
-export interface IndexOptions {
+interface IndexOptions {
   q?: string;
   /** In tokens. */
   budget?: number;
   detail?: Detail;
 }
 
-export interface WholeAgent {
+interface WholeAgent {
   agent: ListedAgent;
   prompt: string;
   skills: { name: string; text: string }[];
@@ -43,7 +43,7 @@ const indexes = new ImmutableCache<RenderedIndex & { keyLength: number }>(
 
 export async function recentView(env: Env, { user = null, project = null, anonymous }: Reader): Promise<CatalogView> {
   const pointers = await recentPointers(env, layersOf({ user, project }));
-  const isHidden = (layer: string): boolean => Boolean(anonymous) && layer.startsWith("user:");
+  const isHidden = (layer: string): boolean => Boolean(anonymous) && sourceTypeOf(layer) === "user";
   return viewOf(
     env,
     pointers.map((pointer) => (isHidden(pointer.layer) ? { ...pointer, manifest: null } : pointer)),
@@ -73,20 +73,11 @@ export async function readIndex(env: Env, reader: Reader, options: IndexOptions 
   return new TextDecoder().decode((await readTaggedIndex(env, reader, options)).bytes);
 }
 
-export function textUrlAt(requestUrl: string, query = ""): TextUrl {
-  const { origin } = new URL(requestUrl);
-  return (hash) => `${origin}/v1/texts/${hash}${query}`;
-}
-
-/** All from one version. Without a `requestUrl` to build a link on, `source` is the prompt's hash. */
-export async function readAgent(env: Env, reader: Reader, name: string, requestUrl?: string): Promise<WholeAgent> {
+/** All from one version. Its `source` is the prompt's hash. */
+export async function readAgent(env: Env, reader: Reader, name: string): Promise<WholeAgent> {
   const view = await recentView(env, reader);
   const winner = await withWholeDescription(env, named(view.agents, "agent", name));
-  const skills: WholeAgent["skills"] = [];
-  // One at a time, because each may bring a whole pack into memory.
-  for (const skill of winner.entry.skills.flatMap((each) => view.skills.get(each)?.entry ?? [])) {
-    skills.push({ name: skill.name, text: await readText(env, bodyOf(skill)) });
-  }
-  const agent = describeAgent(winner, requestUrl ? textUrlAt(requestUrl) : undefined, readModels(env));
+  const skills = await readSkills(env, skillsOf(view, winner.entry));
+  const agent = describeAgent(winner, undefined, readModels(env));
   return { agent, prompt: await readText(env, bodyOf(winner.entry)), skills };
 }

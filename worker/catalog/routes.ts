@@ -10,17 +10,15 @@ import {
   skillSchema,
 } from "../../schema/catalog.ts";
 import { CLOSING_TOKENS } from "../../schema/catalog-summary.ts";
-import { LIMITS } from "../../schema/limits.ts";
 import { HttpProblem } from "../http/problem.ts";
-import { type AppEnv, createRouter, jsonAnswer, PROBLEMS } from "../http/routing.ts";
+import { type AppEnv, createRouter, jsonAnswer, PROBLEMS, pageLimit } from "../http/routing.ts";
 import { readModels } from "../settings.ts";
-import { readText } from "./builtin.ts";
-import { readDefinitionFile } from "./definition-file.ts";
+import { findText, readDefinitionFile, readText } from "./contents.ts";
 import { deployRoutes } from "./deploy-routes.ts";
-import { describe, describeAgent, findText, pageOf, type TextUrl, withWholeDescription } from "./listing.ts";
+import { describe, describeAgent, pageOf, type TextUrl, withWholeDescription } from "./listing.ts";
 import { bodyOf } from "./manifest.ts";
 import { isAnonymous, isPublicText, PUBLIC_PATHS, publicCors, READ_MIDDLEWARE } from "./public.ts";
-import { named, type Reader, readTaggedIndex, recentView, textUrlAt } from "./read.ts";
+import { named, type Reader, readTaggedIndex, recentView } from "./read.ts";
 import { versionRoutes } from "./version-routes.ts";
 
 const searchQuery = selectionQuerySchema.extend({ q: z.string().max(CATALOG_LIMITS.queryCharacters).optional() });
@@ -29,7 +27,7 @@ const indexQuery = searchQuery.extend({
   detail: z.enum(["short", "full"]).default("short"),
 });
 const pageQuery = searchQuery.extend({
-  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(LIMITS.pageSize),
+  limit: pageLimit(),
   cursor: z.base64url("Expected the next_cursor of an earlier page").optional(),
 });
 const byName = { params: z.object({ name: z.string() }), query: selectionQuerySchema };
@@ -47,7 +45,9 @@ function readerOf(c: Context<AppEnv>): Reader {
 /** A public link names its project, whose layer shows that the text is public. */
 function textUrlOf(c: Context<AppEnv>): TextUrl {
   const { anonymous, project } = readerOf(c);
-  return textUrlAt(c.req.url, anonymous && project ? `?${new URLSearchParams({ project })}` : "");
+  const query = anonymous && project ? `?${new URLSearchParams({ project })}` : "";
+  const { origin } = new URL(c.req.url);
+  return (hash) => `${origin}/v1/texts/${hash}${query}`;
 }
 
 export const catalogRoutes = createRouter();

@@ -4,12 +4,13 @@ import { indexLine, renderIndex } from "../../schema/catalog-summary.ts";
 import type { AssignedAgent } from "../../schema/protocol.ts";
 import type { Env } from "../env.ts";
 import { readModels } from "../settings.ts";
-import { preserveBuiltins, readText } from "./builtin.ts";
+import { preserveBuiltins } from "./builtin.ts";
+import { readSkills, readText } from "./contents.ts";
 import { bodyOf } from "./manifest.ts";
 import { freshPointers } from "./pointers.ts";
 import { search } from "./search.ts";
 import type { TextRef } from "./texts.ts";
-import { layersOf, viewOf } from "./view.ts";
+import { layersOf, type SkillRef, skillsOf, viewOf } from "./view.ts";
 
 const QUERY_CHARACTERS = 1000;
 
@@ -23,10 +24,10 @@ export interface PinnedAgent {
   max_steps: number | null;
   needs_worktree: boolean | null;
   prompt: TextRef;
-  skills: { name: string; text: TextRef }[];
+  skills: SkillRef[];
 }
 
-export interface SwarmCatalog {
+interface SwarmCatalog {
   version: string;
   pin(name: string): PinnedAgent | undefined;
   /** The index within a budget of tokens, the agents that best fit `text` first, and whom it names. */
@@ -36,7 +37,8 @@ export interface SwarmCatalog {
 /** The catalog as it is now, so that a swarm started right after a deploy gets that deploy. */
 export async function openCatalog(env: Env, selection: Selection): Promise<SwarmCatalog> {
   const [pointers] = await Promise.all([freshPointers(env, layersOf(selection)), preserveBuiltins(env)]);
-  const { version, agents, skills } = await viewOf(env, pointers);
+  const view = await viewOf(env, pointers);
+  const { version, agents } = view;
   return {
     version,
     shortlist(wanted, budget) {
@@ -59,9 +61,7 @@ export async function openCatalog(env: Env, selection: Selection): Promise<Swarm
         max_steps: agent.max_steps,
         needs_worktree: agent.needs_worktree,
         prompt: bodyOf(agent),
-        skills: agent.skills
-          .flatMap((skill) => skills.get(skill)?.entry ?? [])
-          .map((skill) => ({ name: skill.name, text: bodyOf(skill) })),
+        skills: skillsOf(view, agent),
       };
     },
   };
@@ -71,8 +71,5 @@ export async function spawnAgent(env: Env, pinned: PinnedAgent): Promise<Assigne
   const { name, model, tier, allowed_tools, disallowed_tools } = pinned;
   const source = { type: "database", id: pinned.prompt.id } as const;
   const prompt = await loadPrompt({ name, source }, { database: () => readText(env, pinned.prompt) });
-  const skills: AssignedAgent["skills"] = [];
-  // One at a time, because each may bring a whole pack into memory.
-  for (const skill of pinned.skills) skills.push({ name: skill.name, text: await readText(env, skill.text) });
-  return { name, prompt, model, tier, allowed_tools, disallowed_tools, skills };
+  return { name, prompt, model, tier, allowed_tools, disallowed_tools, skills: await readSkills(env, pinned.skills) };
 }

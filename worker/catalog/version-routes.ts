@@ -2,16 +2,15 @@ import { createRoute, z } from "@hono/zod-openapi";
 import { etag } from "hono/etag";
 import { layerSchema } from "../../schema/catalog.ts";
 import { rollbackSchema, rolledBackSchema, versionListSchema } from "../../schema/catalog-versions.ts";
-import { LIMITS } from "../../schema/limits.ts";
 import { requireScope } from "../auth/caller.ts";
 import { acceptJson } from "../http/body.ts";
-import { createRouter, jsonAnswer, jsonBody, PROBLEMS } from "../http/routing.ts";
-import { refreshSchedules } from "../triggers/access.ts";
+import { createRouter, jsonAnswer, jsonBody, PROBLEMS, pageLimit } from "../http/routing.ts";
+import { withSchedulesFollowing } from "../triggers/access.ts";
 import { listVersions, rollBack } from "./versions.ts";
 
 const params = z.object({ layer: layerSchema });
 const query = z.strictObject({
-  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(20),
+  limit: pageLimit(20),
   cursor: z.coerce.number("Expected the next_cursor of an earlier page").int().min(1).optional(),
 });
 
@@ -40,6 +39,6 @@ versionRoutes.openapi(
   }),
   async (c) => {
     const [{ layer }, { to }] = [c.req.valid("param"), c.req.valid("json")];
-    return c.json(await refreshSchedules(c.env, () => rollBack(c.env, layer, to, c.var.caller.name)), 200);
+    return c.json(await withSchedulesFollowing(c.env, () => rollBack(c.env, layer, to, c.var.caller.name)), 200);
   },
 );

@@ -11,8 +11,9 @@ import { sha256Hex } from "../../schema/hash.ts";
 import type { Env } from "../env.ts";
 import { builtinLayer } from "./builtin.ts";
 import { ImmutableCache } from "./cache.ts";
-import { type Entry, readManifest } from "./manifest.ts";
+import { bodyOf, type Entry, readManifest } from "./manifest.ts";
 import type { Pointer } from "./pointers.ts";
+import type { TextRef } from "./texts.ts";
 
 export interface Winner<Kind extends Definition> {
   entry: Entry<Kind>;
@@ -25,6 +26,11 @@ export interface CatalogView {
   version: string;
   agents: Map<string, Winner<AgentDefinition>>;
   skills: Map<string, Winner<SkillDefinition>>;
+}
+
+export interface SkillRef {
+  name: string;
+  text: TextRef;
 }
 
 const VERSION_DIGITS = 16;
@@ -42,6 +48,22 @@ export function layersOf({ user, project }: Selection): string[] {
   return ["managed", `user:${user ?? DEFAULT_LAYER_NAME}`, `project:${project ?? DEFAULT_LAYER_NAME}`];
 }
 
+export function sourceTypeOf(layer: string): SourceType {
+  return sourceTypeSchema.parse(layer.split(":")[0]);
+}
+
+/** The layers of a project that are no one user's. */
+export function sharedLayersOf(project: string | null): string[] {
+  return layersOf({ user: null, project }).filter((layer) => sourceTypeOf(layer) !== "user");
+}
+
+/** Those of an agent's skills that the view has. */
+export function skillsOf(view: CatalogView, agent: AgentDefinition): SkillRef[] {
+  return agent.skills
+    .flatMap((name) => view.skills.get(name)?.entry ?? [])
+    .map((skill) => ({ name: skill.name, text: bodyOf(skill) }));
+}
+
 export async function versionOf(pointers: readonly Pointer[]): Promise<string> {
   const ids = [(await builtinLayer()).id, ...pointers.map(({ manifest }) => manifest)];
   return shortVersion(await sha256Hex(JSON.stringify(ids)));
@@ -55,7 +77,7 @@ export async function viewOf(env: Env, pointers: readonly Pointer[]): Promise<Ca
   return views.get(pointers.map(({ manifest }) => manifest).join(), async () => {
     const version = await versionOf(pointers);
     const deployed = pointers.map(async ({ layer, manifest }) => ({
-      source_type: sourceTypeSchema.parse(layer.split(":")[0]),
+      source_type: sourceTypeOf(layer),
       entries: manifest ? (await readManifest(env, manifest)).entries : [],
     }));
     const builtin = { source_type: "builtin" as const, entries: (await builtinLayer()).entries };

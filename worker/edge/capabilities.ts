@@ -1,4 +1,4 @@
-import { isToolAllowed, type ToolLimits } from "../../schema/agent.ts";
+import { isToolAllowed, type ToolLimits, toolOf } from "../../schema/agent.ts";
 import { repoKey } from "../../schema/git.ts";
 import type { Env } from "../env.ts";
 import { hasGithubCredentials } from "../github/client.ts";
@@ -20,7 +20,7 @@ export function edgeServes(env: Env, repoUrl: string | null): boolean {
 /** An agent needs the tools that it names. One with no list takes what there is. */
 export function agentFitsEdge(agent: ToolLimits): boolean {
   return !agent.allowed_tools.some(
-    (entry) => RUNNER_ONLY_TOOLS.includes(entry.replace(/\(.*$/s, "").trim()) && isToolAllowed(agent, entry),
+    (entry) => RUNNER_ONLY_TOOLS.includes(toolOf(entry).trim()) && isToolAllowed(agent, entry),
   );
 }
 

@@ -1,6 +1,6 @@
 // What an agent's tool limits come to at the edge. Where an entry is unclear it gets less, never more.
 import picomatch from "picomatch/posix";
-import type { ToolLimits } from "../../schema/agent.ts";
+import { type ToolLimits, toolOf } from "../../schema/agent.ts";
 
 export const TOOL_NAMES = ["Read", "Glob", "Grep"] as const;
 export type ToolName = (typeof TOOL_NAMES)[number];
@@ -15,7 +15,7 @@ interface Entry {
 }
 
 function parseEntry(text: string): Entry {
-  const name = text.replace(/\(.*$/s, "");
+  const name = toolOf(text);
   const scope = name === text ? "" : /^\((.+)\)$/s.exec(text.slice(name.length))?.[1]?.trim() || null;
   return { tool: name.trim(), scope: /^(?:\*|\*\*|\.\/\*\*)$/.test(scope ?? "") ? "" : scope };
 }

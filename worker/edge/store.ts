@@ -2,7 +2,7 @@ import type { ModelMessage } from "ai";
 import type { ToolLimits } from "../../schema/agent.ts";
 import type { AttemptResult, LogChunk } from "../../schema/protocol.ts";
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
-import type { Usage } from "../../schema/subtask.ts";
+import type { Usage } from "../../schema/usage.ts";
 
 export const EDGE_FORMAT = 1;
 /** A row holds 2 MB, and a character can take two bytes of it. */

@@ -1,6 +1,6 @@
 // Text from agents and payloads, made unable to act on GitHub. A zero-width space breaks each pattern that acts:
 // unlike an escape, it works wherever in Markdown it lands, and in the commit that a squash makes of a description.
-import { cutText, oneLine } from "../../schema/text.ts";
+import { cutText, fenceFor, oneLine } from "../../schema/text.ts";
 
 const BREAK = "$&\u200b";
 
@@ -31,8 +31,7 @@ const inertProse = (text: string): string => broken(broken(text, ACTS_IN_PROSE),
 /** The fence is written anew, longer than any inside, so that GitHub cannot see the code end where this did not. */
 function fenced(lines: string[], language: string): string {
   const code = broken(lines.join("\n"), ACTS_ANYWHERE);
-  const longest = (code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fenceFor(code);
   return `\n${fence}${DRAWN.test(language) ? "" : language}\n${code}\n${fence}`;
 }
 

@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { GithubTarget } from "../../schema/source.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
 import type { Swarm } from "../../schema/swarm.ts";
+import { DAY_MS } from "../../schema/time.ts";
 import { Alarm } from "../alarm.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
@@ -14,7 +15,6 @@ import { newReport, type Report } from "./report.ts";
 import { runRound } from "./round.ts";
 import { type Entry, ReportStore } from "./store.ts";
 
-const DAY_MS = 86_400_000;
 /** Of its table, each `Report` and each `Pace`. */
 const REPORTER_FORMAT = 1;
 const AFTER_FAULT_MS = 15_000;

@@ -1,5 +1,6 @@
 // GitHub's rate limits, for one token or one installation of an App.
-const HOUR_MS = 3_600_000;
+import { HOUR_MS } from "../../schema/time.ts";
+
 const WRITE_GAP_MS = 1000;
 /** GitHub allows 500 writes of content an hour. Mere progress stops early, to leave room for starts and outcomes. */
 const WRITES_PER_HOUR = { news: 490, progress: 300 };

@@ -9,7 +9,7 @@ import { decidingTickets, textShare } from "../swarm/view/texts.ts";
 import { whyWaitingInGeneral } from "../swarm/view/waiting.ts";
 import { parseHeader, parseTask, readOutputs, requireFormats } from "./read.ts";
 
-export interface ListQuery {
+interface ListQuery {
   status?: string | undefined;
   limit: number;
   /** A swarm's id and a number: its time of creation, or a position in it. */

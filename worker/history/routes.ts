@@ -1,16 +1,15 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { LIMITS } from "../../schema/limits.ts";
 import { spendQuerySchema, spendSchema } from "../../schema/spend.ts";
 import { subtaskStatusSchema } from "../../schema/subtask.ts";
 import { subtaskPageSchema, swarmPageSchema, swarmStatusSchema } from "../../schema/swarm.ts";
 import { requireScope } from "../auth/caller.ts";
-import { createRouter, jsonAnswer, PROBLEMS } from "../http/routing.ts";
+import { createRouter, jsonAnswer, PROBLEMS, pageLimit } from "../http/routing.ts";
 import { listSubtasks, listSwarms } from "./lists.ts";
 import { sumSpend } from "./spend.ts";
 
 const paging = {
-  limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(LIMITS.pageSize),
+  limit: pageLimit(),
   cursor: z
     .string()
     .regex(/^[\da-f]{20}\.\d{1,15}$/, "Expected the `next_cursor` of an earlier page")

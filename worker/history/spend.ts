@@ -4,10 +4,11 @@ import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { LIMITS } from "../../schema/limits.ts";
 import type { Spend } from "../../schema/spend.ts";
 import { results, swarms } from "../../schema/tables/swarms.ts";
+import { DAY_MS } from "../../schema/time.ts";
 import type { Env } from "../env.ts";
 import { readSettings } from "../settings.ts";
 
-export const DAY_MS = 86_400_000;
+export { DAY_MS };
 
 export const cost = sql<number | null>`round(sum(${results.cost_usd}), 6)`;
 const tokens = sql<number | null>`sum(${results.tokens})`;

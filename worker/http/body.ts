@@ -1,6 +1,7 @@
 import type { MiddlewareHandler } from "hono";
 import { formatBytes } from "../../schema/limits.ts";
 import { messageOf } from "../../schema/text.ts";
+import { atMost } from "./at-most.ts";
 import { JsonGauge } from "./json-gauge.ts";
 import { HttpProblem } from "./problem.ts";
 import type { AppEnv } from "./routing.ts";
@@ -28,9 +29,7 @@ export async function readBody(request: Request, maxBytes: number, gauge?: JsonG
 /** Answering while a large body is still on its way breaks the connection, and the sender never sees why. */
 export async function drainBody(request: Request): Promise<void> {
   if (!request.body || request.body.locked) return;
-  const { promise: late, resolve } = Promise.withResolvers<void>();
-  const timer = setTimeout(() => resolve(), DRAIN_MS);
-  await Promise.race([discard(request.body), late]).finally(() => clearTimeout(timer));
+  await atMost(DRAIN_MS, discard(request.body));
 }
 
 async function discard(body: ReadableStream<Uint8Array>): Promise<void> {

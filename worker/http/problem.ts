@@ -39,23 +39,22 @@ export function unwrap<Value>(answer: Answer<Value>): Value {
   return answer.value;
 }
 
+export function problemBody({ status, code, message }: HttpProblem): Problem {
+  return { type: "about:blank", title: TITLES[status], status, code, detail: cutText(message, DETAIL_BYTES) };
+}
+
 export function problemResponse(error: unknown): Response {
-  const { status, code, message, headers } = toProblem(error);
-  const body: Problem = {
-    type: "about:blank",
-    title: TITLES[status],
-    status,
-    code,
-    detail: cutText(message, DETAIL_BYTES),
-  };
+  const problem = toProblem(error);
+  const { status, headers } = problem;
   const challenge: Record<string, string> = status === 401 ? { "www-authenticate": "Bearer" } : {};
-  return Response.json(body, {
+  return Response.json(problemBody(problem), {
     status,
     headers: { "content-type": "application/problem+json", ...challenge, ...headers },
   });
 }
 
-function toProblem(error: unknown): HttpProblem {
+/** What a caller may be told of `error`. One that was not meant for it is logged. */
+export function toProblem(error: unknown): HttpProblem {
   if (error instanceof HttpProblem) return error;
   if (error instanceof HTTPException && error.status < 500) return new HttpProblem(400, "bad_request", error.message);
   logError("request_failed", error);

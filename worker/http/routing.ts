@@ -1,6 +1,7 @@
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { z } from "zod";
+import { LIMITS } from "../../schema/limits.ts";
 import { describeIssues, problemSchema } from "../../schema/problem.ts";
 import type { Caller } from "../auth/caller.ts";
 import type { Env } from "../env.ts";
@@ -11,7 +12,7 @@ export interface AppEnv {
   Bindings: Env;
   Variables: { caller: Caller; bodyValues?: number };
 }
-export type Router = OpenAPIHono<AppEnv>;
+type Router = OpenAPIHono<AppEnv>;
 
 /** A body of fewer values is cheap to refuse even if all are wrong, and is not worth checking twice. */
 const MANY_VALUES = 10_000;
@@ -56,6 +57,11 @@ export function jsonAnswer<Schema extends z.ZodType>(
   description: string,
 ): JsonContent<Schema> & { description: string } {
   return { content: { "application/json": { schema } }, description };
+}
+
+/** The `limit` in a list's query. */
+export function pageLimit(byDefault: number = LIMITS.pageSize): z.ZodDefault<z.ZodCoercedNumber> {
+  return z.coerce.number().int().min(1).max(LIMITS.pageSize).default(byDefault);
 }
 
 /** Spread into a route's `responses`. */

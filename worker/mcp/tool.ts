@@ -2,11 +2,11 @@ import type { CallToolResult, StandardSchemaWithJSON, ToolAnnotations } from "@m
 import { z } from "zod";
 import type { Scope } from "../../schema/access.ts";
 import type { Selection } from "../../schema/catalog.ts";
-import { describeIssues, problemSchema } from "../../schema/problem.ts";
-import { type Caller, hasScope } from "../auth/caller.ts";
+import { describeIssues } from "../../schema/problem.ts";
+import { type Caller, checkScope } from "../auth/caller.ts";
 import type { Env } from "../env.ts";
 import { firstFault } from "../http/first-fault.ts";
-import { HttpProblem, problemResponse } from "../http/problem.ts";
+import { HttpProblem, problemBody, toProblem } from "../http/problem.ts";
 
 export interface Call {
   env: Env;
@@ -39,13 +39,11 @@ export function defineTool<Input extends z.ZodType>(spec: ToolSpec<Input>): Tool
     config: { description, annotations, inputSchema: advertise(input) },
     async answer(given, call) {
       try {
-        if (!hasScope(call.caller, scope)) {
-          throw new HttpProblem(403, "forbidden", `This token lacks the "${scope}" scope`);
-        }
+        checkScope(call.caller, scope);
         const texts = await run(parse(input, given), call);
         return { content: texts.map((text) => ({ type: "text", text })) };
       } catch (error) {
-        const { code, detail } = problemSchema.parse(await problemResponse(error).json());
+        const { code, detail } = problemBody(toProblem(error));
         return { isError: true, content: [{ type: "text", text: `${code}: ${detail}` }] };
       }
     },

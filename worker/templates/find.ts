@@ -1,10 +1,10 @@
-import { priority, sourceTypeSchema } from "../../schema/agent.ts";
+import { priority } from "../../schema/agent.ts";
 import type { Selection } from "../../schema/catalog.ts";
 import type { Template } from "../../schema/template.ts";
 import { ImmutableCache } from "../catalog/cache.ts";
 import { readManifest } from "../catalog/manifest.ts";
 import { freshPointers } from "../catalog/pointers.ts";
-import { compareNames, layersOf } from "../catalog/view.ts";
+import { compareNames, layersOf, sharedLayersOf, sourceTypeOf } from "../catalog/view.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import { readTemplate } from "./stored.ts";
@@ -21,10 +21,8 @@ type LayerTemplates = { templates: Omit<FoundTemplate, "layer">[]; bytes: number
 const layers = new ImmutableCache<LayerTemplates>(16 * 1024 * 1024, ({ bytes }) => 3 * bytes);
 
 /** The templates that a trigger may start. Those of a user's layer never fire. */
-export function findTemplates(env: Env, { project = null }: { project?: string | null }): Promise<FoundTemplate[]> {
-  const selection = { user: null, project };
-  const shared = layersOf(selection).filter((layer) => !layer.startsWith("user:"));
-  return winnersIn(env, shared, selection);
+export function listTriggerable(env: Env, project: string): Promise<FoundTemplate[]> {
+  return winnersIn(env, sharedLayersOf(project), { user: null, project });
 }
 
 /** The templates that can be started by name, which include a user's own. */
@@ -33,7 +31,7 @@ export function listTemplates(env: Env, { user = null, project = null }: Partial
 }
 
 async function winnersIn(env: Env, names: readonly string[], { user, project }: Selection): Promise<FoundTemplate[]> {
-  const rank = (layer: string): number => priority({ source_type: sourceTypeSchema.parse(layer.split(":")[0]) });
+  const rank = (layer: string): number => priority({ source_type: sourceTypeOf(layer) });
   const pointers = (await freshPointers(env, names)).sort((a, b) => rank(a.layer) - rank(b.layer));
   const winners = new Map<string, FoundTemplate>();
   for (const { layer, manifest } of pointers) {

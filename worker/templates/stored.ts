@@ -3,7 +3,7 @@ import { formatBytes } from "../../schema/limits.ts";
 import type { Checked } from "../../schema/plan.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { type Template, templateSchema } from "../../schema/template.ts";
-import { readText } from "../catalog/builtin.ts";
+import { readText } from "../catalog/contents.ts";
 import { bodyOf, type Entry } from "../catalog/manifest.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";

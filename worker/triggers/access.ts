@@ -11,7 +11,7 @@ export function triggers(env: Env): DurableObjectStub<TriggerObject> {
  * Makes a change to the catalog and has the schedules follow it. A later check is booked first, so that no failure or
  * crash after the change can lose a schedule.
  */
-export async function refreshSchedules<Result>(env: Env, change: () => Promise<Result>): Promise<Result> {
+export async function withSchedulesFollowing<Result>(env: Env, change: () => Promise<Result>): Promise<Result> {
   await triggers(env).expectDeploy();
   const result = await change();
   await triggers(env)

@@ -5,12 +5,12 @@ import type { Source } from "../../schema/source.ts";
 import { expandTemplate } from "../../schema/template.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
-import { type FoundTemplate, findTemplates } from "../templates/find.ts";
+import { type FoundTemplate, listTriggerable } from "../templates/find.ts";
 import type { Arrival } from "./arrival.ts";
 import { whyNoMatch } from "./github/filter.ts";
+import { type Occasion, occasionOnGithub } from "./github/occasion.ts";
 import { readGithubEvent } from "./github/payload.ts";
 import { whyNoPerson } from "./github/senders.ts";
-import { type Setting, settingOnGithub } from "./github/setting.ts";
 
 export interface Candidate extends FoundTemplate {
   /** Why its filters turn the event away. */
@@ -23,7 +23,7 @@ export async function findCandidates(env: Env, arrival: Arrival, payload: Payloa
   const event = trigger === "github" ? readGithubEvent(name, payload) : null;
   const detail = event && (name === "ping" ? "It is a ping: the webhook works" : whyNoPerson(event));
   if (detail) return { ok: false, detail };
-  const value = (await findTemplates(env, { project })).flatMap((found): Candidate[] => {
+  const value = (await listTriggerable(env, project)).flatMap((found): Candidate[] => {
     const { on } = found.template;
     if (!event) return found.name === name && on[trigger] ? [{ ...found, reason: null }] : [];
     const listens = on.github?.some((filter) => filter.event.includes(name));
@@ -47,12 +47,12 @@ export async function prepareLaunch(
   { trigger, event: eventName }: Arrival,
   payload: Payload,
 ): Promise<Checked<Launch>> {
-  const setting: Checked<Setting> =
+  const occasion: Checked<Occasion> =
     trigger === "github"
-      ? await settingOnGithub(env, template, readGithubEvent(eventName, payload), payload)
+      ? await occasionOnGithub(env, template, readGithubEvent(eventName, payload), payload)
       : { ok: true, value: { event: payload, repo: template.repo, github: null } };
-  if (!setting.ok) return setting;
-  const { event, repo, github } = setting.value;
+  if (!occasion.ok) return occasion;
+  const { event, repo, github } = occasion.value;
   const expanded = expandTemplate({ ...template, repo }, { event });
   if (!expanded.ok) throw new HttpProblem(422, "invalid_plan", expanded.detail);
   return { ok: true, value: { ...expanded.value, source: { template: name, trigger, delivery: null, github } } };

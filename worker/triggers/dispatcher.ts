@@ -1,6 +1,7 @@
 // Takes a stored delivery to its templates, again and again until each has an outcome that is final.
 
 import type { Outcome, Payload } from "../../schema/deliveries.ts";
+import { DAY_MS } from "../../schema/time.ts";
 import { backoffMs } from "../backoff.ts";
 import type { Env } from "../env.ts";
 import { logEvent } from "../event-log.ts";
@@ -12,7 +13,6 @@ import type { Job, Starter } from "./starter.ts";
 import type { Starts } from "./starts.ts";
 
 const LONGEST_WAIT_MS = 300_000;
-const GIVE_UP_MS = 24 * 3_600_000;
 
 const isPending = ({ status }: Outcome): boolean => status === "pending";
 
@@ -42,7 +42,7 @@ export class Dispatcher {
     });
     const now = Date.now();
     entry.due_at = null;
-    if (retryAt !== null && now - entry.received_at < GIVE_UP_MS) {
+    if (retryAt !== null && now - entry.received_at < DAY_MS) {
       entry.failures += 1;
       entry.due_at = Math.max(retryAt, now + backoffMs(entry.failures, LONGEST_WAIT_MS, Math.random()));
     }

@@ -11,7 +11,7 @@ import { JsonGauge } from "../http/json-gauge.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { createRouter, jsonAnswer, PROBLEMS } from "../http/routing.ts";
 import { readSettings } from "../settings.ts";
-import { findTemplates } from "../templates/find.ts";
+import { listTriggerable } from "../templates/find.ts";
 import { triggers } from "./access.ts";
 import { describeArrival, type Envelope } from "./arrival.ts";
 import { readStandardHeaders, verifyGithub, verifyStandard } from "./signatures.ts";
@@ -70,7 +70,7 @@ hookRoutes.openapi(
     const [{ template: name }, { project }] = [c.req.valid("param"), c.req.valid("query")];
     const headers = readStandardHeaders(c.req.raw.headers, Date.now());
     const body = await readBody(c.req.raw, DELIVERY_LIMITS.payloadBytes);
-    const webhook = (await findTemplates(c.env, { project })).find((each) => each.name === name)?.template.on.webhook;
+    const webhook = (await listTriggerable(c.env, project)).find((each) => each.name === name)?.template.on.webhook;
     // Only a sender who can sign learns which templates there are.
     const setting = webhook?.secret ?? DEFAULT_WEBHOOK_SECRET;
     await verifyStandard(pickSettings(c.env)[setting], headers, body);

@@ -5,8 +5,9 @@ import { claimFormat } from "../../schema/stored-format.ts";
 import { Alarm, earliest } from "../alarm.ts";
 import type { Env } from "../env.ts";
 import { type Answer, answer, type Refusal, refuse } from "../http/answer.ts";
+import { atMost } from "../http/at-most.ts";
 import { logError } from "../log.ts";
-import { findTemplates } from "../templates/find.ts";
+import { listTriggerable } from "../templates/find.ts";
 import { type Arrival, describeArrival } from "./arrival.ts";
 import { DeliveryLog, type Entry, showDelivery } from "./delivery-log.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -30,12 +31,6 @@ const SCHEDULED_PROJECT = "default";
 
 const unknownDelivery = (id: number): Refusal =>
   refuse(404, "unknown_delivery", `The log has no delivery ${id}. It keeps only the latest`);
-
-async function atMost(ms: number, work: Promise<void>): Promise<void> {
-  const { promise: late, resolve } = Promise.withResolvers<void>();
-  const timer = setTimeout(() => resolve(), ms);
-  await Promise.race([work, late]).finally(() => clearTimeout(timer));
-}
 
 /** The one object through which every event passes, so that repeats, caps and order have one judge. */
 export class TriggerObject extends DurableObject<Env> {
@@ -116,7 +111,7 @@ export class TriggerObject extends DurableObject<Env> {
 
   async readSchedules(): Promise<void> {
     const read = ++this.#scheduleReads;
-    const found = await findTemplates(this.env, { project: SCHEDULED_PROJECT });
+    const found = await listTriggerable(this.env, SCHEDULED_PROJECT);
     if (read < this.#scheduleReadApplied) return;
     this.#scheduleReadApplied = read;
     const wanted = found.flatMap(({ name, template: { on } }) =>

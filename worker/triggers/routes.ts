@@ -10,11 +10,10 @@ import {
   trialRequestSchema,
   trialSchema,
 } from "../../schema/deliveries.ts";
-import { LIMITS } from "../../schema/limits.ts";
 import { requireScope } from "../auth/caller.ts";
 import { acceptJson } from "../http/body.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
-import { type AppEnv, createRouter, jsonAnswer, jsonBody, PROBLEMS } from "../http/routing.ts";
+import { type AppEnv, createRouter, jsonAnswer, jsonBody, PROBLEMS, pageLimit } from "../http/routing.ts";
 import { triggers } from "./access.ts";
 import { describeArrival } from "./arrival.ts";
 import { hookRoutes } from "./hook-routes.ts";
@@ -41,7 +40,7 @@ triggerRoutes.openapi(
     middleware: [requireScope("read"), requireAllPools],
     request: {
       query: z.strictObject({
-        limit: z.coerce.number().int().min(1).max(LIMITS.pageSize).default(50),
+        limit: pageLimit(50),
         cursor: idSchema.optional(),
       }),
     },

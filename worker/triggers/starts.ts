@@ -1,10 +1,10 @@
 import { repoKey } from "../../schema/git.ts";
+import { DAY_MS, HOUR_MS } from "../../schema/time.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { FoundTemplate } from "../templates/find.ts";
 
-const HOUR_MS = 3_600_000;
 /** GitHub redelivers for three days. Past this, a swarm's id still keeps it from starting twice. */
-const KEPT_MS = 30 * 24 * HOUR_MS;
+const KEPT_MS = 30 * DAY_MS;
 
 export interface Start {
   swarm: string;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { usageSchema } from "../../../schema/subtask.ts";
+import { usageSchema } from "../../../schema/usage.ts";
 
 const blockSchema = z.object({
   type: z.string(),

@@ -5,12 +5,13 @@ import type { Checked, Plan } from "../../../schema/plan.ts";
 import type { GithubTarget } from "../../../schema/source.ts";
 import type { Template } from "../../../schema/template.ts";
 import type { Env } from "../../env.ts";
-import { hasGithubCredentials, lookUpPullRequest } from "../../github/lookup.ts";
+import { hasGithubCredentials } from "../../github/client.ts";
+import { lookUpPullRequest } from "../../github/lookup.ts";
 import { whyNoMatch } from "./filter.ts";
 import { type GithubEvent, lacksPullRequest, readGithubEvent } from "./payload.ts";
 import { type Place, placeOf } from "./place.ts";
 
-export interface Setting {
+export interface Occasion {
   event: Payload;
   repo: Plan["repo"];
   github: GithubTarget | null;
@@ -33,7 +34,7 @@ async function complete(env: Env, template: Template, event: GithubEvent, payloa
   return { ...payload, ...found, ...(event.pull_request && { pull_request: payload.pull_request }) };
 }
 
-function locate(template: Template, event: GithubEvent, place: Place): Omit<Setting, "event"> {
+function locate(template: Template, event: GithubEvent, place: Place): Omit<Occasion, "event"> {
   const { full_name: repository, clone_url } = event.repository ?? {};
   const { repo: own, report } = template;
   const url = own?.url ?? clone_url;
@@ -55,12 +56,12 @@ function locate(template: Template, event: GithubEvent, place: Place): Omit<Sett
 }
 
 /** Throws `GithubError` if a look-up fails. */
-export async function settingOnGithub(
+export async function occasionOnGithub(
   env: Env,
   template: Template,
   given: GithubEvent,
   payload: Payload,
-): Promise<Checked<Setting>> {
+): Promise<Checked<Occasion>> {
   const early = placeOf(given);
   if (!early.ok) return early;
   const completed = await complete(env, template, given, payload);

@@ -1,0 +1,6 @@
+import { z } from "zod";
+
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
+export const timeSchema = z.iso.datetime({ offset: true });

@@ -1,0 +1,33 @@
+// What definitions say, whether they are built in or deployed.
+import type { Definition, DefinitionFile } from "../../schema/catalog.ts";
+import type { AssignedAgent } from "../../schema/protocol.ts";
+import type { Env } from "../env.ts";
+import { builtinLayer } from "./builtin.ts";
+import { bodyOf, type Entry } from "./manifest.ts";
+import { locateTexts, readPackedText, type TextRef } from "./texts.ts";
+import type { SkillRef } from "./view.ts";
+
+export async function readText(env: Env, ref: TextRef): Promise<string> {
+  return (await builtinLayer()).texts.get(ref.id) ?? readPackedText(env, ref);
+}
+
+/** By its hash alone, which takes a query of D1. */
+export async function findText(env: Env, id: string): Promise<string | undefined> {
+  const builtin = (await builtinLayer()).texts.get(id);
+  if (builtin !== undefined) return builtin;
+  const ref = (await locateTexts(env, [id])).get(id);
+  return ref && readPackedText(env, ref);
+}
+
+/** One at a time, because each may bring a whole pack into memory. */
+export async function readSkills(env: Env, skills: readonly SkillRef[]): Promise<AssignedAgent["skills"]> {
+  const read: AssignedAgent["skills"] = [];
+  for (const { name, text } of skills) read.push({ name, text: await readText(env, text) });
+  return read;
+}
+
+/** Only on request, since finding the header takes a query of D1. */
+export async function readDefinitionFile(env: Env, entry: Entry<Definition>): Promise<DefinitionFile> {
+  const [header, body] = await Promise.all([findText(env, entry.header), readText(env, bodyOf(entry))]);
+  return { header: JSON.parse(header ?? "{}"), body };
+}
