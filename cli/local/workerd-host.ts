@@ -29,7 +29,9 @@ async function host({ port, stateDir, settings }: WorkerdOptions): Promise<HostA
     modulesRoot: packageFile("dist/worker"),
     scriptPath: packageFile("dist/worker/index.js"),
     bindings: { ...settings, SWARMDEX_TOKEN: token, SWARMDEX_LOCAL: "true" },
-    port,
+    // Miniflare's own port leads through a second Worker, for development tools, which slows every request.
+    port: 0,
+    unsafeDirectSockets: [{ host: shared.host, port }],
     handleRuntimeStdio(stdout: Readable, stderr: Readable): void {
       for (const stream of [stdout, stderr]) stream.on("data", (chunk) => serving && process.stderr.write(chunk));
       // Miniflare gives no other sign that workerd has died.
@@ -37,7 +39,7 @@ async function host({ port, stateDir, settings }: WorkerdOptions): Promise<HostA
     },
   });
   serving = true;
-  return { url: (await miniflare.ready).origin, token };
+  return { url: (await miniflare.unsafeGetDirectURL()).origin, token };
 }
 
 function explain(error: unknown, port: number): HostAnswer {

@@ -9,6 +9,7 @@ export async function startLocalWorker(script = "dist/worker/index.js", options 
   const miniflare = new Miniflare({
     ...JSON.parse(await readFile(fromRoot("dist/worker/bindings.json"), "utf8")),
     cf: false,
+    unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
     defaultPersistRoot: newFolder(),
     modules: true,
     modulesRoot: fromRoot(""),
@@ -29,5 +30,10 @@ export async function startLocalWorker(script = "dist/worker/index.js", options 
     const text = await readFile(fromRoot(`schema/migrations/${name}`), "utf8");
     await db.batch(text.split("--> statement-breakpoint").map((sql) => db.prepare(sql)));
   }
-  return { url: (await miniflare.ready).origin, adminToken: ADMIN_TOKEN, miniflare, stop: () => miniflare.dispose() };
+  return {
+    url: (await miniflare.unsafeGetDirectURL()).origin,
+    adminToken: ADMIN_TOKEN,
+    miniflare,
+    stop: () => miniflare.dispose(),
+  };
 }
