@@ -9,14 +9,17 @@ export function logEvent(env: Env, event: string, fields: Fields): void {
 }
 
 export function logSwarmEvents(env: Env, swarm_id: string, events: readonly SwarmEvent[]): void {
-  const wanted = readSettings(env).SWARMDEX_LOG_LEVEL;
+  const { SWARMDEX_LOG_LEVEL: wanted, SWARMDEX_LOCAL } = readSettings(env);
   if (wanted === "error") return;
-  for (const event of events) {
+  const lines = events.flatMap((event) => {
     // One submission or cancel moves up to 10,000 subtasks that have no attempt.
     const level = event.type === "subtask" && event.attempt_id === null ? "debug" : "info";
-    if (level === "debug" && wanted !== "debug") continue;
-    console.log(logLine(level, event.type, { at: event.at, swarm_id, ...fieldsOf(event) }));
-  }
+    if (level === "debug" && wanted !== "debug") return [];
+    return logLine(level, event.type, { swarm_id, ...fieldsOf(event) }, event.at);
+  });
+  // Cloudflare indexes the fields of each call. Locally each is a write to a pipe, and one will do.
+  if (!SWARMDEX_LOCAL) for (const line of lines) console.log(line);
+  else if (lines.length > 0) console.log(lines.join("\n"));
 }
 
 function fieldsOf(event: SwarmEvent): Fields {

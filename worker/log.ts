@@ -5,8 +5,8 @@ export type Fields = Record<string, string | number | boolean | string[] | null>
 /** A failed fetch may quote its URL, whose user, path or query can be a credential. */
 const URL_AROUND_HOST = /(https?:\/\/)(?:[^\s/?#]*@)?([^\s/?#]*)\S*/gi;
 
-export function logLine(level: string, event: string, fields: Fields): string {
-  return JSON.stringify({ at: new Date().toISOString(), level, event, ...fields });
+export function logLine(level: string, event: string, fields: Fields, at = new Date().toISOString()): string {
+  return JSON.stringify({ at, level, event, ...fields });
 }
 
 /** One JSON line. A Drizzle error's message holds the query's parameters, so only its cause is written. */

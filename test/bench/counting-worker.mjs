@@ -46,7 +46,7 @@ tap(Object.getPrototypeOf(env.DB.alwaysPrimarySession), "_send", async (sending,
   }
   return answer;
 });
-tap(console, "log", () => count("log lines", "events"));
+tap(console, "log", (_, text) => count("log lines", "events", text.split("\n").length));
 
 function counted(Class) {
   const Counted = class extends Class {

@@ -83,7 +83,10 @@ export class SwarmHost extends Host<SwarmShell | null> {
       },
       appendLog: () => undefined,
       texts: {
-        spec: (position) => copy(this.specs[position] as TaskSpec),
+        specsOf:
+          () =>
+          ({ node }) =>
+            copy(this.specs[node.position] as TaskSpec),
         outputs: (tickets) => new Map([...this.outputs].filter(([ticket]) => tickets.includes(ticket))),
         agent: (agent) => ({ name: agent }) as PinnedAgent,
       },

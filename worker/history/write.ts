@@ -1,25 +1,15 @@
-import { getTableColumns, inArray, lt, type SQL, sql } from "drizzle-orm";
+import { getTableColumns, lt, type SQL, sql } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
-import { totalTokens } from "../../schema/subtask.ts";
 import { results, subtasks, swarms } from "../../schema/tables/swarms.ts";
 import { byteLength } from "../../schema/text.ts";
 import type { TaskRecord } from "../swarm/records.ts";
 import type { SwarmState } from "../swarm/rules/state.ts";
-import type { SwarmTexts } from "../swarm/store.ts";
+import { type RecordSource, type Row, rowsByTask, swarmRow } from "./rows.ts";
 
 /** D1 takes 100 parameters a statement and 2 MB a value, so rows travel as JSON arrays of at most this size. */
 const STATEMENT_BYTES = 1_000_000;
 const BATCH_BYTES = 3_000_000;
-const LOG_TAIL_CHARACTERS = 16 * 1024;
-const SWARMS_PRUNED_AT_ONCE = 5;
-
-export interface RecordSource extends Pick<SwarmTexts, "spec" | "outputs"> {
-  logTail(ticket: number, characters: number): string | null;
-}
-
-/** A JSON column may be given its value as an object, which spares a second round of escaping. */
-type Row<Table extends SQLiteTable> = Record<keyof Table["$inferSelect"], unknown>;
 
 /** Rows of one table, packed into as few statements as the limits allow. */
 class Packer<Table extends SQLiteTable> {
@@ -94,10 +84,10 @@ export async function recordBatch(
 ): Promise<number> {
   const [taskRows, resultRows] = [new Packer(subtasks), new Packer(results)];
   let taken = 0;
-  for (const task of tasks) {
+  for (const rows of rowsByTask(swarm, tasks, source)) {
     if (taskRows.bytes + resultRows.bytes >= BATCH_BYTES) break;
-    taskRows.add(taskRow(swarm, task, source));
-    for (const row of newResultRows(swarm, task, source)) resultRows.add(row);
+    taskRows.add(rows.subtask);
+    for (const row of rows.results) resultRows.add(row);
     taken += 1;
   }
   const swarmRows = new Packer(swarms);
@@ -114,73 +104,4 @@ export async function recordBatch(
   ];
   if (statements.length > 0) await binding.batch(statements);
   return taken;
-}
-
-function swarmRow({ brief, progress }: SwarmState): Row<typeof swarms> {
-  const { id, name, pool, created_by, created_at } = brief;
-  const { revision, status, completed_at, cost_usd } = progress;
-  const header = { brief, progress };
-  return {
-    id,
-    revision,
-    name,
-    status,
-    pool,
-    created_by,
-    created_at,
-    completed_at,
-    cost_usd,
-    header,
-    template: brief.source?.template,
-  };
-}
-
-function taskRow({ brief }: SwarmState, { node, state }: TaskRecord, source: RecordSource): Row<typeof subtasks> {
-  const { position, id, kind, stage, agent } = node;
-  const { revision, status } = state;
-  return {
-    swarm_id: brief.id,
-    position,
-    revision,
-    id,
-    kind,
-    status,
-    stage,
-    agent,
-    node,
-    state,
-    spec: source.spec(position),
-  };
-}
-
-function* newResultRows(swarm: SwarmState, task: TaskRecord, source: RecordSource): Generator<Row<typeof results>> {
-  for (const { ticket, report } of task.state.history) {
-    if (!report || report.revision <= swarm.outbox.recorded) continue;
-    const output = source.outputs([ticket], Number.POSITIVE_INFINITY).get(ticket);
-    yield {
-      ...{ swarm_id: swarm.brief.id, ticket, subtask_id: task.node.id, agent: task.node.agent },
-      ...{ success: report.success, cost_usd: report.cost_usd, reported_at: report.reported_at },
-      ...{ changed_files: output?.changed_files, error: output?.error, result: output?.result },
-      tokens: report.usage && totalTokens(report.usage),
-      log_tail: source.logTail(ticket, LOG_TAIL_CHARACTERS),
-    };
-  }
-}
-
-/** Deletes a few of the swarms that ended before `before`. Each swarm that expires does this, so D1 stays bounded. */
-export async function pruneHistory(binding: D1Database, before: number): Promise<void> {
-  const db = drizzle(binding);
-  const old = await db
-    .select({ id: swarms.id })
-    .from(swarms)
-    .where(sql`${swarms.created_at} < ${before} AND ${swarms.completed_at} < ${before}`)
-    .orderBy(swarms.created_at)
-    .limit(SWARMS_PRUNED_AT_ONCE);
-  if (old.length === 0) return;
-  const ids = old.map((row) => row.id);
-  await db.batch([
-    db.delete(results).where(inArray(results.swarm_id, ids)),
-    db.delete(subtasks).where(inArray(subtasks.swarm_id, ids)),
-    db.delete(swarms).where(inArray(swarms.id, ids)),
-  ]);
 }

@@ -65,8 +65,8 @@ export class PoolObject extends DurableObject<Env> {
   }
 
   async report(id: string, tokenHash: string, report: Report): Promise<Answer<ReportReply>> {
-    const runner = this.#shell.pool.runners.get(id);
-    if (runner?.token_hash !== tokenHash) return refuse(401, "unauthorized", WRONG_TOKEN);
+    const runner = this.#authenticate(id, tokenHash);
+    if (!runner) return refuse(401, "unauthorized", WRONG_TOKEN);
     try {
       const cancel = await this.#shell.report(runner, report);
       const trouble = runner.trouble && { unreachable: runner.trouble.reason };
@@ -85,10 +85,8 @@ export class PoolObject extends DurableObject<Env> {
   /** Opens a runner's WebSocket, which RPC cannot carry. */
   override fetch(request: Request): Response {
     const query = new URL(request.url).searchParams;
-    const runner = this.#shell.pool.runners.get(query.get("id") ?? "");
-    if (runner?.token_hash !== query.get("token_hash")) {
-      return problemResponse(new HttpProblem(401, "unauthorized", WRONG_TOKEN));
-    }
+    const runner = this.#authenticate(query.get("id"), query.get("token_hash"));
+    if (!runner) return problemResponse(new HttpProblem(401, "unauthorized", WRONG_TOKEN));
     if (request.headers.get("upgrade")?.toLowerCase() !== "websocket") {
       return problemResponse(new HttpProblem(400, "not_a_websocket", "This route only opens a WebSocket"));
     }
@@ -131,6 +129,11 @@ export class PoolObject extends DurableObject<Env> {
   override alarm(): void {
     this.#alarm.fired();
     this.#shell.wake();
+  }
+
+  #authenticate(id: string | null, tokenHash: string | null): Runner | null {
+    const runner = this.#shell.pool.runners.get(id ?? "");
+    return runner?.token_hash === tokenHash ? runner : null;
   }
 
   #load(): PoolState {

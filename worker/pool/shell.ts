@@ -157,7 +157,11 @@ export class PoolShell {
   /** As many assignments as fit in one webhook. Leases left over are claimed again for the next. */
   async #claimAll(leases: Lease[]): Promise<Grant[]> {
     const bySwarm = new Map<string, Lease[]>();
-    for (const lease of leases) bySwarm.set(lease.swarm, [...(bySwarm.get(lease.swarm) ?? []), lease]);
+    for (const lease of leases) {
+      const group = bySwarm.get(lease.swarm) ?? [];
+      group.push(lease);
+      bySwarm.set(lease.swarm, group);
+    }
     const waiting = [...bySwarm];
     const batch: Grant[] = [];
     let room = ASSIGNMENT_BYTES;

@@ -1,6 +1,7 @@
 import { attemptRef } from "../../schema/git.ts";
 import { LIMITS } from "../../schema/limits.ts";
 import { type Assignment, SETUP_TIMEOUT_SECONDS, type Workspace } from "../../schema/protocol.ts";
+import type { SubTask } from "../../schema/subtask.ts";
 import { cutText } from "../../schema/text.ts";
 import { attemptId } from "../exchange.ts";
 import { decidingAttempt, type TaskSpec, targetBranch } from "./records.ts";
@@ -9,19 +10,34 @@ import { acceptedCommit, finalHeads, headsBehind } from "./rules/heads.ts";
 import { effectiveSetup } from "./rules/nodes.ts";
 import type { SwarmState, Task } from "./rules/state.ts";
 import type { SwarmTexts } from "./store.ts";
-import { dependencyQuery, renderWhole } from "./view/subtask.ts";
+import { dependencyQuery, type Outputs, renderWhole } from "./view/subtask.ts";
 
 /** The runner keeps the real time limits. The pool's is later by what a runner may spend around the work itself. */
 const STOPPING_SECONDS = 15;
 const GIT_SECONDS = 900;
 
-/** An assignment but for its agent, whose prompt has to be loaded. */
-export function draftAssignment(swarm: SwarmState, { task, attempt }: HeldAttempt, texts: SwarmTexts): Assignment {
+/** Drafts the assignments of `tasks`, but for their agents, whose prompts have to be loaded. */
+export function drafterFor(swarm: SwarmState, tasks: Task[], texts: SwarmTexts): (held: HeldAttempt) => Assignment {
+  const specOf = texts.specsOf(tasks);
+  // Subtasks that are ready together mostly depend on the same ones.
+  let last: { query: string; outputs: Outputs } | undefined;
+  return (held) => {
+    const shown = { ...held.task, spec: specOf(held.task) };
+    const { tickets, maxBytes } = dependencyQuery(shown);
+    const query = `${maxBytes} ${tickets}`;
+    if (last?.query !== query) last = { query, outputs: texts.outputs(tickets, maxBytes) };
+    return draft(swarm, held, shown.spec, renderWhole(shown, last.outputs), texts);
+  };
+}
+
+function draft(
+  swarm: SwarmState,
+  { task, attempt }: HeldAttempt,
+  spec: TaskSpec,
+  subtask: SubTask,
+  texts: SwarmTexts,
+): Assignment {
   const { brief, blueprint } = swarm;
-  const spec = texts.spec(task.node.position);
-  const shown = { ...task, spec };
-  const { tickets, maxBytes } = dependencyQuery(shown);
-  const subtask = renderWhole(shown, texts.outputs(tickets, maxBytes));
   if (task.node.role !== "planner") subtask.context.parent_task ??= blueprint.description;
   if (task.node.role === "resolver") subtask.context.metadata.instructions = instructionsOf(task.dependencies, texts);
   subtask.setup = effectiveSetup(spec, blueprint.setup);
@@ -41,7 +57,8 @@ export function draftAssignment(swarm: SwarmState, { task, attempt }: HeldAttemp
 
 function instructionsOf(sides: readonly Task[], texts: SwarmTexts): Record<string, string> {
   const share = Math.floor(LIMITS.instructionBytes / sides.length);
-  return Object.fromEntries(sides.map(({ node }) => [node.id, cutText(texts.spec(node.position).instruction, share)]));
+  const specOf = texts.specsOf(sides);
+  return Object.fromEntries(sides.map((side) => [side.node.id, cutText(specOf(side).instruction, share)]));
 }
 
 function workspaceOf(swarm: SwarmState, task: Task, spec: TaskSpec, attempt: string): Workspace | null {

@@ -77,14 +77,21 @@ export class Journal {
     return { text, next, more: false };
   }
 
-  logTail(ticket: number, characters: number): string | null {
-    const query = "SELECT ends_at, text FROM logs WHERE ticket = ? ORDER BY ends_at DESC";
-    let [tail, length] = ["", 0];
-    for (const row of this.sql.exec<LogRow>(query, ticket)) {
-      length ||= row.ends_at;
-      tail = row.text + tail;
-      if (tail.length >= characters) break;
+  /** The last `characters` of each attempt's log. */
+  logTails(tickets: readonly number[], characters: number): Map<number, string> {
+    const rows = this.sql.exec<LogRow & { ticket: number }>(
+      `SELECT ticket, ends_at, text FROM json_each(?1) CROSS JOIN logs
+         ON ticket = value AND ends_at > (SELECT max(ends_at) FROM logs WHERE ticket = value) - ?2
+       ORDER BY ticket, ends_at`,
+      JSON.stringify(tickets),
+      characters,
+    );
+    const tails = new Map<number, string>();
+    let tail = "";
+    for (const { ticket, ends_at, text } of rows) {
+      tail = (tails.has(ticket) ? tail + text : text).slice(-characters);
+      tails.set(ticket, ends_at > tail.length ? DROPPED_NOTICE + tail : tail);
     }
-    return (length > Math.min(characters, tail.length) ? DROPPED_NOTICE : "") + tail.slice(-characters) || null;
+    return tails;
   }
 }

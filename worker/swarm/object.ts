@@ -6,7 +6,9 @@ import { type PinnedAgent, spawnAgent } from "../catalog/spawn.ts";
 import type { Env } from "../env.ts";
 import { logSwarmEvents } from "../event-log.ts";
 import type { Claim, ClaimReply, Notice, Settlement } from "../exchange.ts";
-import { pruneHistory, type RecordSource, recordBatch } from "../history/write.ts";
+import { pruneHistory } from "../history/prune.ts";
+import type { RecordSource } from "../history/rows.ts";
+import { recordBatch } from "../history/write.ts";
 import { type Answer, answer, type Refusal, refuse } from "../http/answer.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
@@ -143,9 +145,9 @@ export class SwarmObject extends DurableObject<Env> {
   #shellAround(swarm: SwarmState): SwarmShell {
     const { env } = this;
     const source: RecordSource = {
-      spec: (position) => this.#store.spec(position),
+      specsOf: (tasks) => this.#store.specsOf(tasks),
       outputs: (tickets, maxBytes) => this.#store.outputs(tickets, maxBytes),
-      logTail: (ticket, characters) => this.#journal.logTail(ticket, characters),
+      logTails: (tickets, characters) => this.#journal.logTails(tickets, characters),
     };
     return new SwarmShell(swarm, {
       moment: thisMoment,
@@ -154,7 +156,11 @@ export class SwarmObject extends DurableObject<Env> {
       texts: this.#store,
       spawn: (agent) => spawnAgent(env, agent),
       notify: (notice) => env.POOLS.getByName(swarm.brief.pool).notify(notice),
-      record: (state, tasks) => recordBatch(env.DB, state, tasks, source),
+      record: async (state, tasks) => {
+        // Rows take a while to build, and the answers that are due need not wait for that.
+        if (tasks.length > 0) await scheduler.wait(0);
+        return recordBatch(env.DB, state, tasks, source);
+      },
       listeners: listenersOf(env, swarm),
       retentionMs: this.#settings.SWARMDEX_RETENTION_DAYS * DAY_MS,
       onError: (event, error) => logError(event, error, { swarm_id: swarm.brief.id }),

@@ -13,7 +13,7 @@ import {
   type Settlement,
   type SwarmPort,
 } from "../exchange.ts";
-import { draftAssignment, limitMs } from "./assignment.ts";
+import { drafterFor, limitMs } from "./assignment.ts";
 import { Courier } from "./courier.ts";
 import { abandon, applyLoss, applyResult, claim, endBackoffs, findAttempt, isLive } from "./rules/attempts.ts";
 import { begin } from "./rules/commands.ts";
@@ -138,6 +138,8 @@ export class SwarmShell implements SwarmPort {
     acknowledgeNotice(this.swarm, seen);
     const started = this.apply((tx) => claims.map((each) => ({ ticket: each.ticket, held: claim(tx, each) })));
     const reply: Omit<ClaimReply, "notice"> = { grants: [], refused: [] };
+    const tasks = started.flatMap(({ held }) => held?.task ?? []);
+    const draft = drafterFor(this.swarm, tasks, this.ports.texts);
     let room = maxBytes;
     for (const { ticket, held } of started) {
       if (held && room <= 0) continue;
@@ -147,7 +149,7 @@ export class SwarmShell implements SwarmPort {
         reply.refused.push(ticket);
         continue;
       }
-      const assignment = { ...draftAssignment(this.swarm, held, this.ports.texts), agent };
+      const assignment = { ...draft(held), agent };
       const json = JSON.stringify(assignment);
       const bytes = byteLength(json);
       if (bytes > ASSIGNMENT_BYTES) {

@@ -1,5 +1,6 @@
 import type { PinnedAgent } from "../catalog/spawn.ts";
 import { type Brief, type Output, requireFormat, type TaskRecord, type TaskSpec } from "./records.ts";
+import { execInGroups } from "./row-groups.ts";
 import type { NewSwarm } from "./rules/create.ts";
 import type { StoredSwarm } from "./rules/state.ts";
 import type { Transition } from "./rules/transition.ts";
@@ -15,7 +16,8 @@ type OutputRow = { ticket: number; changed_files: string | null; error: string |
 
 /** What assignments, answers and the record read beside the state. */
 export interface SwarmTexts {
-  spec(position: number): TaskSpec;
+  /** Reads the specs of `tasks` together, and gives the way to each. */
+  specsOf(tasks: readonly TaskRecord[]): (task: TaskRecord) => TaskSpec;
   /** By ticket. A text longer than `maxBytes` comes back shortened, but still longer than that. */
   outputs(tickets: readonly number[], maxBytes: number): Map<number, Output>;
   agent(name: string): PinnedAgent;
@@ -39,12 +41,16 @@ export class SwarmStore implements SwarmTexts {
     this.#sql.exec(TABLES);
     this.#kv.put<Fixed>("fixed", { brief, blueprint });
     for (const agent of agents) this.#kv.put(`agent:${agent.name}`, agent);
-    for (const task of tasks) this.#insert(task, specs[task.node.position]);
+    this.#insert(tasks.map((task) => [task, specs[task.node.position]]));
   }
 
-  #insert({ node, state }: TaskRecord, spec: TaskSpec | undefined): void {
-    const columns = [state, node, spec].map((value) => JSON.stringify(value));
-    this.#sql.exec("INSERT INTO tasks VALUES (?, ?, ?, ?)", node.position, ...columns);
+  #insert(tasks: Iterable<[TaskRecord, TaskSpec | undefined]>): void {
+    execInGroups(
+      this.#sql,
+      (values) => `INSERT INTO tasks ${values}`,
+      tasks,
+      ([{ node, state }, spec]) => [node.position, JSON.stringify(state), JSON.stringify(node), JSON.stringify(spec)],
+    );
   }
 
   load(): StoredSwarm | null {
@@ -61,22 +67,34 @@ export class SwarmStore implements SwarmTexts {
 
   save({ swarm, tasks, added, outputs }: Transition): void {
     if (added.size > 0) this.#kv.put<Fixed>("fixed", { brief: swarm.brief, blueprint: swarm.blueprint });
-    for (const [task, spec] of added) this.#insert(task, spec);
+    this.#insert(added);
     this.#kv.put<Head>("head", { progress: swarm.progress, outbox: swarm.outbox });
-    for (const { node, state } of tasks) {
-      this.#sql.exec("UPDATE tasks SET state = ? WHERE position = ?", JSON.stringify(state), node.position);
-    }
-    for (const [ticket, { changed_files, error, result }] of outputs) {
-      if ((changed_files ?? error ?? result) === null) continue;
-      const files = changed_files && JSON.stringify(changed_files);
-      this.#sql.exec("INSERT INTO outputs VALUES (?, ?, ?, ?)", ticket, files, error, result);
-    }
+    execInGroups(
+      this.#sql,
+      (values) => `UPDATE tasks SET state = column2 FROM (${values}) WHERE position = column1`,
+      tasks,
+      ({ node, state }) => [node.position, JSON.stringify(state)],
+    );
+    execInGroups(
+      this.#sql,
+      (values) => `INSERT INTO outputs ${values}`,
+      [...outputs].filter(([, { changed_files, error, result }]) => (changed_files ?? error ?? result) !== null),
+      ([ticket, { changed_files, error, result }]) => [
+        ticket,
+        changed_files && JSON.stringify(changed_files),
+        error,
+        result,
+      ],
+    );
   }
 
-  spec(position: number): TaskSpec {
-    return JSON.parse(
-      this.#sql.exec<{ spec: string }>("SELECT spec FROM tasks WHERE position = ?", position).one().spec,
+  specsOf(tasks: readonly TaskRecord[]): (task: TaskRecord) => TaskSpec {
+    const rows = this.#sql.exec<{ position: number; spec: string }>(
+      "SELECT position, spec FROM json_each(?) CROSS JOIN tasks ON position = value",
+      JSON.stringify(tasks.map(({ node }) => node.position)),
     );
+    const specs = new Map(rows.toArray().map(({ position, spec }) => [position, spec]));
+    return ({ node }) => JSON.parse(specs.get(node.position) ?? "");
   }
 
   specs(): TaskSpec[] {
@@ -91,7 +109,7 @@ export class SwarmStore implements SwarmTexts {
     const rows = this.#sql.exec<OutputRow>(
       `SELECT ticket, ${cutColumn.files(maxBytes)} AS changed_files, ${cutColumn.text("error", maxBytes)} AS error,
          ${cutColumn.text("result", maxBytes)} AS result
-       FROM outputs WHERE ticket IN (SELECT value FROM json_each(?))`,
+       FROM json_each(?) CROSS JOIN outputs ON ticket = value`,
       JSON.stringify(tickets),
     );
     for (const { ticket, changed_files, error, result } of rows) {

@@ -38,7 +38,7 @@ export function renderLiveSubtask(
   explanations: Explanations,
   task: Task,
 ): SubTaskDetail {
-  const shown = { ...task, spec: store.spec(task.node.position) };
+  const shown = { ...task, spec: store.specsOf([task])(task) };
   const [dependencies, own] = [dependencyQuery(shown), historyQuery(task)];
   return renderDetail(swarm.brief.id, shown, store.outputs(dependencies.tickets, dependencies.maxBytes), {
     outputs: store.outputs(own.tickets, own.maxBytes),
