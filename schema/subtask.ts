@@ -5,8 +5,6 @@ import { byteLength } from "./text.ts";
 import { timeSchema } from "./time.ts";
 import { usageSchema } from "./usage.ts";
 
-export { totalTokens } from "./usage.ts";
-
 const subtaskIdSchema = z
   .string()
   .regex(/^[\w.-]{1,128}$/, "Expected up to 128 letters, digits, '.', '_' or '-'")

@@ -5,13 +5,3 @@ export function backoffMs(failures: number, capMs: number, jitter: number): numb
   const ceiling = Math.min(capMs, FIRST_DELAY_MS * 2 ** Math.min(failures - 1, 30));
   return Math.round(ceiling * (1 - jitter / 2));
 }
-
-/** The time and the chance that rules are given, since they may read neither for themselves. */
-export interface Moment {
-  now: number;
-  random(): number;
-}
-
-export function thisMoment(): Moment {
-  return { now: Date.now(), random: Math.random };
-}

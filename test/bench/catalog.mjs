@@ -59,7 +59,7 @@ async function requestsPerSecond(url, route, token) {
   return (answers * 1000) / LOAD_MS;
 }
 
-export async function indexRate({ runs }) {
+export async function* indexRate({ runs }) {
   const server = await startServer();
   try {
     await deployAgents(server, 1000);
@@ -70,13 +70,11 @@ export async function indexRate({ runs }) {
     }
     const [index, health] = Object.values(rates).map((seen) => median(seen.slice(1)));
     const rate = (value) => `${Math.round(value).toLocaleString("en-US")} a second`;
-    return [
-      [
-        "Warm `/v1/index`, 1,000 agents",
-        rate(index),
-        `\`/healthz\`: ${rate(health)}`,
-        `${(index / health).toFixed(2)} of its rate`,
-      ],
+    yield [
+      "Warm `/v1/index`, 1,000 agents",
+      rate(index),
+      `\`/healthz\`: ${rate(health)}`,
+      `${(index / health).toFixed(2)} of its rate`,
     ];
   } finally {
     await server.stop();

@@ -47,7 +47,7 @@ function timeBareGit({ origin, checkout }, round) {
 }
 
 /** The real runner. Approvals let one subtask start at a time, so nothing of one overlaps the next. */
-export async function gitCosts({ runs }) {
+export async function* gitCosts({ runs }) {
   const [repository, server, dir] = [makeRepository(), await startServer(), newFolder()];
   const flags = ["--dir", dir, "--repo", repository.origin, "--executors", "command"];
   const runner = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], {
@@ -87,7 +87,7 @@ export async function gitCosts({ runs }) {
     }
     const [bare, setUp, edit, read] = samples[0].map((_, column) => median(samples.slice(1).map((row) => row[column])));
     const ms = (time) => `${Math.round(time)} ms`;
-    return [
+    yield* [
       [
         "A worktree subtask, 5,000 files",
         ms(edit),

@@ -57,27 +57,25 @@ async function readCatalog(_, server) {
   }
 }
 
-export async function memory() {
+export async function* memory() {
   const loads = {
     "10,000 subtasks, wide": (engine) => engine.prepare(fan(9998))(),
     "10,000 subtasks, deep": (engine) => engine.prepare(chain(10_000))(),
     "10,000 agents": readCatalog,
   };
-  const rows = [];
   for (const [name, work] of Object.entries(loads)) {
     const { peak, held } = await measureHeap(work);
-    rows.push([
+    yield [
       `Memory at ${name}`,
       `${Math.round(peak)} MB, ${Math.round(held)} once collected`,
       "A Worker has 128 MB",
       `${(peak / 128).toFixed(2)} of it`,
-    ]);
+    ];
   }
-  return rows;
 }
 
 /** An object that has slept is constructed again when it is next asked. */
-export async function sleeping() {
+export async function* sleeping() {
   const server = await startLocalWorker("test/bench/counting-worker.mjs");
   const engine = await startSwarmdex(server);
   const ask = (method, route, body) =>
@@ -94,7 +92,7 @@ export async function sleeping() {
     await ask("GET", `/v1/swarms/${id}`);
     const { wakes = {} } = await ask("GET", "/take-counts");
     const verdict = (object) => (wakes[object] ? `slept; woken ${wakes[object]} times` : "STAYED AWAKE");
-    return [
+    yield* [
       ["A swarm whose attempt runs", verdict(`SwarmObject ${id}`), "Read once, after 45 s", ""],
       ["An idle pool, with a runner dialled in", verdict("PoolObject idle"), "Heartbeats for 45 s", ""],
     ];

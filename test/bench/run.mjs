@@ -50,7 +50,7 @@ console.log(
 console.log("| Work | swarmdex | Compared with | Ratio |\n| --- | --: | --- | --- |");
 for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
   const before = cpuTicks();
-  for (const row of await PARTS[name]({ runs })) console.log(`| ${row.join(" | ")} |`);
+  for await (const row of PARTS[name]({ runs })) console.log(`| ${row.join(" | ")} |`);
   const spent = cpuTicks().map((ticks, index) => ticks - before[index]);
   const stolen = spent[STEAL] / spent.reduce((sum, ticks) => sum + ticks);
   if (stolen > 0.05) console.error(`(${name}: the host took ${Math.round(100 * stolen)}% of this machine's CPU time)`);

@@ -28,10 +28,10 @@ async function compare(timings, runs, warmUps = WARM_UPS) {
   return times.map((each) => median(each.slice(warmUps)));
 }
 
-async function using(start, measure) {
+async function* using(start, measure) {
   const engine = await start();
   try {
-    return await measure(engine);
+    yield* measure(engine);
   } finally {
     await engine.stop();
   }
@@ -46,35 +46,31 @@ export function againstRestate({ runs }) {
     "100 swarms of 1 → 8 → 1": [fan(8), 100],
   };
   return using(startSwarmdex, (swarmdex) =>
-    using(startRestate, async (restate) => {
-      const rows = [];
+    using(startRestate, async function* (restate) {
       for (const [work, [stages, copies]] of Object.entries(loads)) {
         const [own, peer] = await compare(
           [swarmdex, restate].map((engine) => () => timeOnce(engine, stages, copies)),
           runs,
         );
-        rows.push([work, ms(own), `Restate: ${ms(peer)}`, `${(peer / own).toFixed(2)} times its speed`]);
+        yield [work, ms(own), `Restate: ${ms(peer)}`, `${(peer / own).toFixed(2)} times its speed`];
       }
-      return rows;
     }),
   );
 }
 
 export function scaling({ runs }) {
-  return using(startSwarmdex, async (engine) => {
-    const rows = [];
+  return using(startSwarmdex, async function* (engine) {
     for (const [shape, graph] of Object.entries({ wide: (size) => fan(size - 2), deep: chain })) {
       const timings = [1000, 10_000].map((size) => () => timeOnce(engine, graph(size), 1));
       // A chain of 10,000 takes a minute, and the wide graphs have warmed the server.
       const [small, large] = await (shape === "wide" ? compare(timings, runs) : compare(timings, Math.min(runs, 3), 0));
-      rows.push([
+      yield [
         `10,000 subtasks, ${shape}`,
         ms(large),
         `1,000: ${ms(small)}`,
         `${(large / small).toFixed(1)} times the time`,
-      ]);
+      ];
     }
-    return rows;
   });
 }
 
@@ -88,20 +84,18 @@ export function advancing({ runs }) {
       dependencies: step > 0 ? [`${lane}-${step - 1}`] : [],
     })),
   );
-  return using(startSwarmdex, async (engine) => {
+  return using(startSwarmdex, async function* (engine) {
     const timing = (advance) => async () => {
       const startedAt = performance.now();
       await engine.runPlan(JSON.stringify({ advance, subtasks }));
       return performance.now() - startedAt;
     };
     const [eager, stage] = await compare(["eager", "stage"].map(timing), runs);
-    return [
-      [
-        "An uneven graph, `eager`",
-        ms(eager),
-        `\`stage\`: ${ms(stage)}`,
-        `${Math.round(100 - (100 * eager) / stage)}% sooner`,
-      ],
+    yield [
+      "An uneven graph, `eager`",
+      ms(eager),
+      `\`stage\`: ${ms(stage)}`,
+      `${Math.round(100 - (100 * eager) / stage)}% sooner`,
     ];
   });
 }

@@ -1,5 +1,5 @@
 import type { AssignedAgent } from "../../schema/protocol.ts";
-import { totalTokens } from "../../schema/subtask.ts";
+import { totalTokens } from "../../schema/usage.ts";
 import type { Alarm } from "../../worker/alarm.ts";
 import type { PinnedAgent } from "../../worker/catalog/spawn.ts";
 import type { Claim, ClaimReply, Notice, Settlement } from "../../worker/exchange.ts";

@@ -7,8 +7,6 @@ import { GithubError } from "./error.ts";
 import { isOwnText } from "./markers.ts";
 import { resolvedComments } from "./threads.ts";
 
-export { hasGithubCredentials } from "./client.ts";
-
 const PULL = "GET /repos/{owner}/{repo}/pulls/{pull_number}";
 const DIFF_BYTES = 150 * 1024;
 const REVIEWS_BYTES = 48 * 1024;

@@ -3,11 +3,12 @@ import { eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { formatCount } from "../../schema/limits.ts";
 import { results, swarms } from "../../schema/tables/swarms.ts";
+import { DAY_MS } from "../../schema/time.ts";
 import type { Env } from "../env.ts";
 import { GroupedReads } from "../grouped-reads.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { readSettings } from "../settings.ts";
-import { cost, DAY_MS, spentSince, startOfToday } from "./spend.ts";
+import { cost, spentSince, startOfToday } from "./spend.ts";
 
 interface Load {
   spent: number | null;

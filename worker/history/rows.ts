@@ -1,7 +1,7 @@
 // A swarm's state as the rows that D1 keeps of it.
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
-import { totalTokens } from "../../schema/subtask.ts";
 import type { results, subtasks, swarms } from "../../schema/tables/swarms.ts";
+import { totalTokens } from "../../schema/usage.ts";
 import type { ReportRecord, TaskRecord } from "../swarm/records.ts";
 import type { SwarmState } from "../swarm/rules/state.ts";
 import type { SwarmTexts } from "../swarm/store.ts";

@@ -8,8 +8,6 @@ import { DAY_MS } from "../../schema/time.ts";
 import type { Env } from "../env.ts";
 import { readSettings } from "../settings.ts";
 
-export { DAY_MS };
-
 export const cost = sql<number | null>`round(sum(${results.cost_usd}), 6)`;
 const tokens = sql<number | null>`sum(${results.tokens})`;
 export const startOfToday = (): number => Math.floor(Date.now() / DAY_MS) * DAY_MS;

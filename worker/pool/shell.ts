@@ -1,5 +1,4 @@
 import type { Report } from "../../schema/protocol.ts";
-import type { Moment } from "../backoff.ts";
 import {
   ASSIGNMENT_BYTES,
   type Grant,
@@ -8,6 +7,7 @@ import {
   type Settlement,
   type SwarmPort,
 } from "../exchange.ts";
+import type { Moment } from "../moment.ts";
 import type { PostOutcome } from "../signed-post.ts";
 import { applyClaimReply, applyWebhookOutcome, failClaims, stillStarting } from "./rules/delivery.ts";
 import { dispatch, nextWake, type PoolEffect } from "./rules/dispatch.ts";

@@ -1,3 +1,4 @@
+import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import { POOL_FORMAT, type PoolState, type StoredPool, tablesOf } from "./rules/state.ts";
 
 interface Head {
@@ -13,8 +14,7 @@ export class PoolStore {
 
   load(): StoredPool {
     const head = this.storage.kv.get<Head>("head");
-    if (head && head.format > POOL_FORMAT)
-      throw new Error(`This pool was stored in format ${head.format}, by a newer swarmdex`);
+    if (head) refuseNewerFormat("This pool", head.format, POOL_FORMAT);
     this.#serial = head?.serial ?? null;
     const rows = <Row>(table: string): Row[] =>
       Array.from(this.storage.kv.list<Row>({ prefix: `${table}:` }), ([, row]) => row);

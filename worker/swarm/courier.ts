@@ -1,4 +1,5 @@
-import { backoffMs, type Moment } from "../backoff.ts";
+import { backoffMs } from "../backoff.ts";
+import type { Moment } from "../moment.ts";
 
 /** How soon the alarm sends what is owed. What changes again by then is sent once. */
 const SWEEP_MS = 1000;

@@ -1,6 +1,6 @@
 import type { EndNotice } from "../../schema/swarm.ts";
 import type { Env } from "../env.ts";
-import { hasGithubCredentials } from "../github/lookup.ts";
+import { hasGithubCredentials } from "../github/client.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { logError } from "../log.ts";
 import { whyUncallable } from "../outbound-url.ts";

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { LogPage, RetryRequest } from "../../schema/swarm.ts";
+import { DAY_MS } from "../../schema/time.ts";
 import { Alarm } from "../alarm.ts";
-import { thisMoment } from "../backoff.ts";
 import { type PinnedAgent, spawnAgent } from "../catalog/spawn.ts";
 import type { Env } from "../env.ts";
 import { logSwarmEvents } from "../event-log.ts";
@@ -11,6 +11,7 @@ import type { RecordSource } from "../history/rows.ts";
 import { recordBatch } from "../history/write.ts";
 import { type Answer, answer, type Refusal, refuse } from "../http/answer.ts";
 import { logError } from "../log.ts";
+import { thisMoment } from "../moment.ts";
 import { readSettings } from "../settings.ts";
 import { Journal, type NumberedEvent } from "./journal.ts";
 import { listenersOf } from "./listeners.ts";
@@ -26,7 +27,6 @@ import { askPool, renderLiveSubtask, renderLiveSwarm } from "./view/live.ts";
 import { renderPlan } from "./view/plan.ts";
 import { Watchers } from "./watchers.ts";
 
-const DAY_MS = 86_400_000;
 /** A command waits this long for the pool and D1, so that a list read next usually shows it. */
 const FLUSH_WAIT_MS = 500;
 

@@ -2,6 +2,7 @@
 import { BRANCH_PREFIX } from "../../schema/git.ts";
 import type { AgentDefaults, Budget } from "../../schema/plan.ts";
 import type { Source } from "../../schema/source.ts";
+import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import type { SubTask, SubTaskResult, SubTaskStatus } from "../../schema/subtask.ts";
 import type { AttemptOutcome, SwarmStatus, TaskKind } from "../../schema/swarm.ts";
 import type { Need } from "../exchange.ts";
@@ -9,7 +10,7 @@ import type { Need } from "../exchange.ts";
 export const SWARM_FORMAT = 1;
 
 export function requireFormat(format: number): void {
-  if (format > SWARM_FORMAT) throw new Error(`This swarm was stored in format ${format}, by a newer swarmdex`);
+  refuseNewerFormat("This swarm", format, SWARM_FORMAT);
 }
 
 /** Fixed when the swarm is submitted, but for `stages`, which a plan or a repair adds to. */

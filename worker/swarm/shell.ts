@@ -2,7 +2,6 @@ import { formatBytes, LIMITS } from "../../schema/limits.ts";
 import type { AssignedAgent } from "../../schema/protocol.ts";
 import { byteLength } from "../../schema/text.ts";
 import { earliest } from "../alarm.ts";
-import type { Moment } from "../backoff.ts";
 import type { PinnedAgent } from "../catalog/spawn.ts";
 import {
   ASSIGNMENT_BYTES,
@@ -13,6 +12,7 @@ import {
   type Settlement,
   type SwarmPort,
 } from "../exchange.ts";
+import type { Moment } from "../moment.ts";
 import { drafterFor, limitMs } from "./assignment.ts";
 import { Courier } from "./courier.ts";
 import { abandon, applyLoss, applyResult, claim, endBackoffs, findAttempt, isLive } from "./rules/attempts.ts";

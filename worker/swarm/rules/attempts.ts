@@ -1,9 +1,9 @@
 import { complete, start } from "../../../schema/lifecycle.ts";
 import { LIMITS } from "../../../schema/limits.ts";
 import type { AttemptResult } from "../../../schema/protocol.ts";
-import { totalTokens } from "../../../schema/subtask.ts";
 import type { AttemptOutcome } from "../../../schema/swarm.ts";
 import { byteLength, cutText, jsonBytes } from "../../../schema/text.ts";
+import { totalTokens } from "../../../schema/usage.ts";
 import { backoffMs } from "../../backoff.ts";
 import type { Claim, Loss, Reported, Ticketed } from "../../exchange.ts";
 import type { AttemptRecord, Output } from "../records.ts";

@@ -1,8 +1,8 @@
 import type { SwarmEvent } from "../../../schema/events.ts";
 import { hasEnded } from "../../../schema/lifecycle.ts";
 import type { SwarmStatus } from "../../../schema/swarm.ts";
-import type { Moment } from "../../backoff.ts";
 import { attemptId } from "../../exchange.ts";
+import type { Moment } from "../../moment.ts";
 import type { Output, TaskSpec, TaskState } from "../records.ts";
 import { type Agents, type Entry, specOf, toNodes, untouched } from "./nodes.ts";
 import { dequeue, enqueue, indexTask, type SwarmState, stageOf, type Task } from "./state.ts";
