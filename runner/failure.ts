@@ -15,9 +15,14 @@ export async function withTimeLimit<Value>(
   const limit = new AbortController();
   const expire = (): void => limit.abort(new TimeLimitError(`${subject} timed out after ${seconds} s`));
   const timer = setTimeout(expire, seconds * 1000);
+  // Not AbortSignal.any: in Node 20 the parent keeps a trace of each such signal, and may last as long as the runner.
+  const follow = (): void => limit.abort(parent?.reason);
+  if (parent?.aborted) follow();
+  parent?.addEventListener("abort", follow);
   try {
-    return await action(parent ? AbortSignal.any([parent, limit.signal]) : limit.signal);
+    return await action(limit.signal);
   } finally {
     clearTimeout(timer);
+    parent?.removeEventListener("abort", follow);
   }
 }
