@@ -1,5 +1,7 @@
 import { Document, visit } from "yaml";
 import { listSome } from "../../schema/text.ts";
+import { meaningOf } from "../catalog/fields.ts";
+import { inOurCase } from "../catalog/tool-names.ts";
 import { stemOf } from "./paths.ts";
 import type { AgentFile, SkillFile } from "./source.ts";
 
@@ -18,13 +20,10 @@ const COMMAND_KEY = /^(?:hooks?|mcpservers?|permissions?modes?)$/;
 /** In a skill this is no limit: it lets tools, and the commands inlined in its text, run without asking. */
 const SKILL_GRANT_KEY = /^allow(?:ed)?tools?$/;
 const SHARED_KEY = /^(?:name|description)$/;
-const AGENT_KEY =
-  /^(?:(?:(?:dis)?allow(?:ed)?|deny|denied)?tools?|model|modeltype|skills|maxturns|maxsteps|isolation)$/;
 /** A parser may lift what is under these into the header itself. */
 const MERGING_KEYS = ["<<", "__proto__"];
 
 const CLAUDE_MODEL = /^(?:inherit|sonnet|opus|haiku)\b|claude-/i;
-const CLAUDE_TOOLS = ["Bash", "Edit", "Glob", "Grep", "NotebookEdit", "Read", "WebFetch", "WebSearch", "Write"];
 /** Some readers end a header at the first `---`, even inside a value, and would then miss the limits below it. */
 const UNSAFE = /-(?=--)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
@@ -38,19 +37,21 @@ const unlessEmpty = (list: string[]): string[] | undefined => (list.length > 0 ?
 export function renderAgent(agent: AgentFile, hostedSkills: ReadonlySet<string>, allowCommands: boolean): Rendered {
   const name = /^-|:/.test(agent.name.normalize("NFKC")) ? stemOf(agent.name) : agent.name;
   const hasNoTools = agent.disallowed_tools.includes("*");
+  // Claude Code would not apply a ban on `bash` to `Bash`.
+  const bans = new Set(agent.disallowed_tools.flatMap((ban) => [ban, inOurCase(ban)]));
   const known = {
     name,
     description: agent.description,
     // The catalog's empty list means every tool. Claude Code's means none.
     tools: hasNoTools ? [] : unlessEmpty(agent.allowed_tools),
-    disallowedTools: hasNoTools ? undefined : unlessEmpty([...new Set(agent.disallowed_tools.flatMap(bothSpellings))]),
+    disallowedTools: hasNoTools ? undefined : unlessEmpty([...bans]),
     model: agent.model ?? undefined,
     model_type: agent.model_type ?? undefined,
     skills: unlessEmpty(agent.skills.map((skill) => (hostedSkills.has(skill) ? stemOf(skill) : skill))),
     maxTurns: agent.max_steps ?? undefined,
     isolation: agent.needs_worktree ? "worktree" : undefined,
   };
-  const others = Object.entries(agent.file.header).filter(([key]) => !AGENT_KEY.test(lettersOf(key)));
+  const others = Object.entries(agent.file.header).filter(([key]) => !meaningOf(lettersOf(key)));
   const rendered = render(known, others, allowCommands ? [] : [COMMAND_KEY], agent.file.body);
   if (name !== agent.name) rendered.notes.push(`Named ${name}, since Claude Code refuses the name "${agent.name}"`);
   if (agent.model && !CLAUDE_MODEL.test(agent.model)) {
@@ -59,13 +60,6 @@ export function renderAgent(agent: AgentFile, hostedSkills: ReadonlySet<string>,
   const missing = agent.skills.filter((skill) => !hostedSkills.has(skill));
   if (missing.length > 0) rendered.notes.push(`The catalog lacks its skills ${listSome(missing)}`);
   return rendered;
-}
-
-/** Claude Code would not apply a ban on `bash` to `Bash`. */
-function bothSpellings(ban: string): string[] {
-  const [tool = ""] = ban.split("(");
-  const proper = CLAUDE_TOOLS.find((each) => each.toLowerCase() === tool.toLowerCase()) ?? tool;
-  return [ban, proper + ban.slice(tool.length)];
 }
 
 export function renderSkill({ name, description, file }: SkillFile, allowCommands: boolean): Rendered {

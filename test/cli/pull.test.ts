@@ -65,6 +65,15 @@ test("what is pulled has Claude Code's keys, runs no command, and deploys back t
   }
 });
 
+test("a limit under any spelling is pulled under one, so the file can be deployed again", async () => {
+  const keys = ["toolsAllowed", "blockedTools", "exclude_tools", "excludedTools", "forbidden-tools", "denyTools"];
+  await deploy("spelt", folder(Object.fromEntries(keys.map((key) => [`${key}.md`, file(key, `${key}: Bash`)]))));
+  const cwd = folder();
+  await pull(cwd, "spelt");
+  const { files } = await deploy("respelt", path.join(cwd, ".claude/agents"));
+  expect(files.map(({ status, message }) => [status, message])).toEqual(keys.map(() => ["loaded", null]));
+});
+
 test("built-ins and keys that run commands come only when asked for", async () => {
   const cwd = folder();
   await pull(cwd, "rich", "full", "Explore", "--allow-commands");
