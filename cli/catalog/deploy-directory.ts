@@ -23,6 +23,8 @@ export interface DeployOptions {
   strict?: boolean;
   /** Let a folder without definitions empty the layer. */
   allowEmpty?: boolean;
+  /** Read only these subfolders. */
+  folders?: readonly string[];
   /** For a folder that was taken out of git: its commit, and what messages call it. */
   origin?: { commit: string; label: string };
 }
@@ -40,7 +42,7 @@ export interface DeployReport {
 /** Replaces a layer with `dir`. Refused files are reported, not thrown. */
 export async function deployDirectory(client: Client, dir: string, options: DeployOptions = {}): Promise<DeployReport> {
   const layer = parseLayer(options.layer ?? "project");
-  const { files, definitions } = readDirectory(dir);
+  const { files, definitions } = readDirectory(dir, options.folders);
   const refused = files.filter(({ status }) => status === "refused");
   const wouldWipe = definitions.length === 0 && !options.allowEmpty;
   if (wouldWipe && refused.length === 0)

@@ -25,14 +25,14 @@ const NEVER_ENTERED = new Set([".git", "node_modules"]);
 const CLAUDE_CODES_OWN = new Set(["agent-memory", "agent-memory-local", "output-styles", "rules", "worktrees"]);
 const DOCUMENTATION = /^(?:README|CHANGELOG|CONTRIBUTING|LICENSE|CLAUDE|AGENTS)\.md$/;
 
-/** Accounts for every file below `dir`, in order of path. Of two with one name, the first wins. */
-export function readDirectory(dir: string): DirectoryReading {
+/** Accounts for every file below `dir`, or below its `folders`, in order of path. Of two with one name, the first wins. */
+export function readDirectory(dir: string, folders: readonly string[] = [""]): DirectoryReading {
   const stats = statSync(dir, { throwIfNoEntry: false });
   if (!stats) throw new UserError(`There is no folder ${dir}`);
   if (!stats.isDirectory()) throw new UserError(`${dir} is a file: give the folder that holds the agents`);
   const files: FileReport[] = [];
   const winners = new Map<string, { definition: Definition; row: FileReport }>();
-  for (const { file, skip } of walk(dir, "", null)) {
+  for (const { file, skip } of folders.flatMap((folder) => [...walk(dir, folder, null)])) {
     const reading: Reading = skip ? { status: "skipped", name: null, message: skip } : readFileIn(dir, file);
     // A slice of a string keeps all of it alive. A clone does not.
     if (!("definition" in reading)) {

@@ -7,6 +7,7 @@ import { startRunner } from "../../runner/index.ts";
 import { CODEX_EXECUTOR } from "../../schema/executors.ts";
 import type { Plan } from "../../schema/plan.ts";
 import type { Preview } from "../../schema/swarm.ts";
+import { SKILL_FILE } from "../catalog/agent-file.ts";
 import { deployDirectory } from "../catalog/deploy-directory.ts";
 import { type Checkout, findCheckout } from "../local/checkout.ts";
 import { settingsFromEnv } from "../local/settings.ts";
@@ -104,17 +105,21 @@ function findUnmetNeed({ pool, goal, approve_plan, subtasks }: Plan, { planOnly 
   return null;
 }
 
-/** Each folder is a layer, so that both are read and `agents/` wins a name. Returns the names in them. */
+/** Each folder is a layer, so that both are read and `agents/` wins a name. Returns the names, but for skills'. */
 async function deployAgents(client: Client, { user, project }: Plan, root: string): Promise<string[]> {
   const names: string[] = [];
-  const layers = { ".claude/agents": `user:${user ?? "default"}`, agents: `project:${project ?? "default"}` };
-  for (const [folder, layer] of Object.entries(layers)) {
+  const layers = [
+    { folder: ".claude", parts: ["agents", "skills"], layer: `user:${user ?? "default"}` },
+    { folder: "agents", parts: [""], layer: `project:${project ?? "default"}` },
+  ];
+  for (const { folder, parts, layer } of layers) {
     const dir = path.join(root, folder);
-    if (!existsSync(dir)) continue;
-    const { files } = await deployDirectory(client, dir, { layer, allowEmpty: true });
+    const folders = parts.filter((part) => existsSync(path.join(dir, part)));
+    if (folders.length === 0) continue;
+    const { files } = await deployDirectory(client, dir, { layer, folders, allowEmpty: true });
     for (const { status, path: file, name, message } of files) {
       if (status === "refused") say(`warning: ${folder}/${file} was refused: ${message}`);
-      else if (name) names.push(name);
+      else if (name && path.basename(file) !== SKILL_FILE) names.push(name);
     }
   }
   return names;

@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { REQUIRED_FLAGS } from "../../runner/executors/claude/arguments.ts";
 import { startCommand, swarmdex } from "../support/command.ts";
 import { folder, git, repository } from "../support/files.ts";
 import { startServer } from "../support/server.ts";
@@ -39,6 +40,23 @@ test("a dry run shows the repository's own agents and runs nothing", async () =>
   const ended = await swarmdex(["run", fileOf(look, { run: `touch ${cwd}/ran` }), "--dry-run"], { cwd });
   expect(ended.stdout, ended.stderr).toMatch(/look +scout +claude-haiku\S+ +shared +"research" in the specialty/);
   expect(existsSync(`${cwd}/ran`)).toBe(false);
+});
+
+test("a local run gives an agent in .claude/agents its skills from .claude/skills", async () => {
+  const cwd = folder({
+    ".claude/agents/scout.md": "---\nname: scout\ndescription: Looks.\nskills: brevity\n---\nLook.\n",
+    ".claude/skills/brevity/SKILL.md": "---\nname: brevity\ndescription: Is brief.\n---\nUse few words.\n",
+    ".claude/notes/broken.md": "---\nname: never closed\n",
+    "bin/claude": `#!/bin/sh
+      [ "$1" = --help ] && exec echo ${REQUIRED_FLAGS.join(" ")}
+      for each; do case $each in --append-system-prompt-file=*) seen=$(grep few "\${each#*=}");; esac; done
+      printf '{"type":"result","subtype":"success","is_error":false,"result":"%s"}' "$seen"`,
+  });
+  chmodSync(`${cwd}/bin/claude`, 0o755);
+  const env = { PATH: `${cwd}/bin:${process.env.PATH}`, HOME: folder() };
+  const ended = await swarmdex(["run", fileOf({ agent: "scout", instruction: "Look" }), "--json"], { cwd, env });
+  expect(JSON.parse(ended.stdout).subtasks[0].result.result).toBe("Use few words.");
+  expect(ended.stderr).not.toContain("broken.md");
 });
 
 test.each([{ labels: ["gpu"] }, { approval: true }])("a local run refuses to wait for %o", async (need) => {
