@@ -1,6 +1,6 @@
 import type { Assignment, AttemptResultInput, Workspace } from "../../schema/protocol.ts";
 import { messageOf } from "../../schema/text.ts";
-import type { Executor } from "../executors/executor.ts";
+import type { Execution, Executor } from "../executors/executor.ts";
 import { ConflictError, TimeLimitError, TransientError } from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
 import type { MergePlan } from "../git/merge.ts";
@@ -29,6 +29,9 @@ export interface Task {
 }
 
 export type TaskResult = Omit<AttemptResultInput, "attempt_id">;
+
+/** Runs the subtask itself, once its directory is ready. */
+export type Execute = (execution: Execution) => Promise<TaskResult>;
 
 export function failed(error: unknown): TaskResult {
   return {
