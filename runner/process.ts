@@ -11,9 +11,8 @@ export interface ProcessOptions {
   env: Record<string, string>;
   stdin?: string;
   signal: AbortSignal;
-  /** Sent on abort. SIGTERM and then SIGKILL follow, `graceMs` apart. */
+  /** Sent on abort. SIGTERM and then SIGKILL follow, `GRACE_MS` apart. */
   firstSignal?: "SIGINT" | "SIGTERM";
-  graceMs?: number;
   /** Output arrives in chunks of whole characters, not in lines. */
   onStdout(text: string): void;
   onStderr(text: string): void;
@@ -32,7 +31,7 @@ const OUTPUT_WAIT_MS = 1000;
 
 /** Resolves once the child and all that it started are gone. Rejects only if the program cannot be started. */
 export async function runProcess(options: ProcessOptions): Promise<ProcessExit> {
-  const { cwd, env, signal, firstSignal = "SIGTERM", graceMs = GRACE_MS } = options;
+  const { cwd, env, signal, firstSignal = "SIGTERM" } = options;
   if (signal.aborted) return { exitCode: null, signal: null };
 
   const child = spawn(options.program, options.args, { cwd, env, detached: true });
@@ -47,14 +46,14 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessExit> 
   const tracing = setInterval(() => tree.refresh(), TRACE_INTERVAL_MS);
   let ending: Promise<void> | undefined;
   const abort = (): void => {
-    ending = tree.end([...new Set([firstSignal, "SIGTERM" as const])], graceMs);
+    ending = tree.end([...new Set([firstSignal, "SIGTERM" as const])], GRACE_MS);
   };
   signal.addEventListener("abort", abort);
   await once(child, "exit");
   signal.removeEventListener("abort", abort);
   clearInterval(tracing);
 
-  await Promise.all([ending, tree.end(["SIGTERM"], graceMs)]);
+  await Promise.all([ending, tree.end(["SIGTERM"], GRACE_MS)]);
   await Promise.race([closed, sleep(OUTPUT_WAIT_MS, undefined, { ref: false }).then(() => afterPendingReads())]);
   child.stdout.destroy();
   child.stderr.destroy();

@@ -1,7 +1,7 @@
 // The checks that a runner makes at its start.
 import { childEnvironment } from "../../runner/environment.ts";
-import { createClaudeExecutor } from "../../runner/executors/claude.ts";
-import { createCodexExecutor } from "../../runner/executors/codex.ts";
+import { CLAUDE_CODE, createClaudeExecutor } from "../../runner/executors/claude.ts";
+import { CODEX, createCodexExecutor } from "../../runner/executors/codex.ts";
 import { checkGitVersion, Git } from "../../runner/git/git.ts";
 import { messageOf } from "../../schema/text.ts";
 import { type Finding, failed, ok, skipped, warning } from "./finding.ts";
@@ -28,8 +28,8 @@ export async function checkAgentPrograms({
   codexProgram,
 }: ProgramOptions): Promise<Finding[]> {
   const programs = [
-    { create: createClaudeExecutor, program: claudeProgram, from: "@anthropic-ai/claude-code" },
-    { create: createCodexExecutor, program: codexProgram, from: "@openai/codex" },
+    { create: createClaudeExecutor, program: claudeProgram, from: CLAUDE_CODE.npmPackage },
+    { create: createCodexExecutor, program: codexProgram, from: CODEX.npmPackage },
   ]
     .map(({ create, program, from }) => ({ each: create({ program }), program, from }))
     .filter(({ each, program }) => !executor || program || each.name === executor);

@@ -3,7 +3,6 @@ import path from "node:path";
 import { ALL_LIMITS } from "../../schema/executors.ts";
 import { systemPrompt, taskPrompt } from "../../schema/prompt.ts";
 import type { TierModels } from "../models.ts";
-import { runProcess } from "../process.ts";
 import { claudeArguments, REQUIRED_FLAGS } from "./claude/arguments.ts";
 import { FIXED_VARIABLES, inheritedVariables, isReserved } from "./claude/environment.ts";
 import { type McpConfig, readMcpConfig, readUserSettings } from "./claude/settings.ts";
@@ -11,7 +10,7 @@ import { grantTools } from "./claude/tools.ts";
 import { Transcript } from "./claude/transcript.ts";
 import type { Execution, Executor, Outcome } from "./executor.ts";
 import { readGuides } from "./guides.ts";
-import { type AgentProgram, anchored, checkProgram, endedWithoutResult, STDERR_TAIL_CHARACTERS } from "./program.ts";
+import { type AgentProgram, anchored, checkProgram, runProgram } from "./program.ts";
 
 interface ClaudeOptions {
   program?: string | undefined;
@@ -23,7 +22,7 @@ interface ClaudeOptions {
 /** `--restricted` keeps Claude Code from reading them itself. */
 const GUIDE_FILES = ["CLAUDE.md", ".claude/CLAUDE.md"];
 
-const CLAUDE_CODE: AgentProgram = {
+export const CLAUDE_CODE: AgentProgram = {
   title: "Claude Code",
   name: "claude",
   npmPackage: "@anthropic-ai/claude-code",
@@ -67,29 +66,20 @@ async function runClaude(program: string, mcp: McpConfig | undefined, execution:
   const settingsFile = path.join(scratchDir, "claude-settings.json");
   const launch = { model: agent.model, maxSteps: subtask.max_steps, grant, systemPromptFile, settingsFile };
 
-  let stderr = "";
   try {
     await writeFile(systemPromptFile, systemPrompt(briefing));
     await writeFile(settingsFile, JSON.stringify(settings), { mode: 0o600 });
-    const exit = await runProcess({
+    const withoutResult = await runProgram(CLAUDE_CODE, {
       program,
       args: claudeArguments({ ...launch, mcpConfigFile: mcp?.file }),
       cwd: directory,
       env: { ...env, ...FIXED_VARIABLES },
       stdin: taskPrompt(assignment),
       signal,
-      // Only on SIGINT does Claude Code say what it has spent.
-      firstSignal: "SIGINT",
       onStdout: (text) => transcript.push(text),
-      onStderr: (text) => {
-        stderr = (stderr + text).slice(-STDERR_TAIL_CHARACTERS);
-        log(text);
-      },
+      onStderr: log,
     });
-    const outcome = transcript.finish(subtask.max_steps, {
-      error: endedWithoutResult(CLAUDE_CODE, exit, stderr),
-      retryable: exit.signal !== null && !signal.aborted,
-    });
+    const outcome = transcript.finish(subtask.max_steps, withoutResult);
     return signal.aborted && !outcome.success ? { ...outcome, error: "Claude Code was stopped" } : outcome;
   } finally {
     // It may hold the user's key, and the attempt's folder can outlive the attempt.

@@ -3,7 +3,6 @@ import path from "node:path";
 import { CODEX_EXECUTOR, CODEX_LIMITS, isClaudeModel, limitsNeeded, outOfSteps } from "../../schema/executors.ts";
 import { systemPrompt, taskPrompt } from "../../schema/prompt.ts";
 import type { TierModels } from "../models.ts";
-import { runProcess } from "../process.ts";
 import { attemptConfig } from "./codex/config.ts";
 import { INHERITED_VARIABLES, isReserved } from "./codex/environment.ts";
 import { explainFailure } from "./codex/failure.ts";
@@ -16,7 +15,7 @@ import { readUserSettings, type UserSettings } from "./codex/settings.ts";
 import type { Execution, Executor, Outcome } from "./executor.ts";
 import { readGuides } from "./guides.ts";
 import { logLine } from "./lines.ts";
-import { type AgentProgram, anchored, checkProgram, endedWithoutResult, STDERR_TAIL_CHARACTERS } from "./program.ts";
+import { type AgentProgram, anchored, checkProgram, runProgram } from "./program.ts";
 
 interface CodexOptions {
   program?: string | undefined;
@@ -29,7 +28,7 @@ const STEP_POLL_MS = 25;
 /** With `--strict-config`, a version that does not know one of the limiting keys stops, and does not skip it. */
 const EXEC_FLAGS = ["--json", "--strict-config", "--ignore-rules", "--skip-git-repo-check"];
 
-const CODEX: AgentProgram = {
+export const CODEX: AgentProgram = {
   title: "Codex",
   name: CODEX_EXECUTOR,
   npmPackage: "@openai/codex",
@@ -82,24 +81,19 @@ async function runCodex(program: string, user: UserSettings, execution: Executio
   }, STEP_POLL_MS);
 
   const sweepPlaceholders = placeholderSweeper(directory);
-  let stderr = "";
   try {
     await mkdir(temporary, { recursive: true });
     await createHome(home, user.home, attemptConfig(user, { instructions, web }));
     const sandbox = readOnly ? "read-only" : "workspace-write";
-    const exit = await runProcess({
+    const withoutResult = await runProgram(CODEX, {
       program,
       args: ["exec", ...EXEC_FLAGS, `--sandbox=${sandbox}`, `--model=${agent.model}`, "-"],
       cwd: directory,
       env: { ...env, CODEX_HOME: home, TMPDIR: temporary },
       stdin: taskPrompt(assignment),
       signal: AbortSignal.any([signal, capped.signal]),
-      firstSignal: "SIGINT",
       onStdout: (text) => output.push(text),
-      onStderr: (text) => {
-        stderr = (stderr + text).slice(-STDERR_TAIL_CHARACTERS);
-        log(text);
-      },
+      onStderr: log,
     });
     output.push("\n");
     rollout.catchUp();
@@ -111,7 +105,7 @@ async function runCodex(program: string, user: UserSettings, execution: Executio
     if (output.completed) return { success: true, result: output.lastMessage, ...rollout.spent };
     if (signal.aborted) return fail({ error: "Codex was stopped" });
     if (output.failure !== null) return fail(explainFailure(output.failure, rollout.errorKind));
-    return fail({ error: endedWithoutResult(CODEX, exit, stderr), retryable: exit.signal !== null });
+    return fail(withoutResult);
   } finally {
     clearInterval(watch);
     await sweepPlaceholders();

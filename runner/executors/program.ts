@@ -1,10 +1,12 @@
-// What is the same for each agent program: finding it, checking it, and telling how it ended.
+// What is the same for each agent program: finding it, checking it, and running it.
+
 import path from "node:path";
 import { execa } from "execa";
-import type { ProcessExit } from "../process.ts";
+import { type ProcessOptions, runProcess } from "../process.ts";
+import type { Outcome } from "./executor.ts";
 
 export const CHECK_OPTIONS = { extendEnv: false, timeout: 30_000, reject: false } as const;
-export const STDERR_TAIL_CHARACTERS = 2000;
+const STDERR_TAIL_CHARACTERS = 2000;
 
 export interface AgentProgram {
   title: string;
@@ -36,7 +38,22 @@ export async function checkProgram(program: AgentProgram, command: string, env: 
   }
 }
 
-export function endedWithoutResult({ title }: AgentProgram, exit: ProcessExit, stderr: string): string {
+/** Resolves with the failure to report if the program's own output does not say how it ended. */
+export async function runProgram(
+  { title }: AgentProgram,
+  options: Omit<ProcessOptions, "firstSignal">,
+): Promise<Pick<Outcome, "error" | "retryable">> {
+  let stderr = "";
+  const exit = await runProcess({
+    ...options,
+    // Only on SIGINT does Claude Code say what it has spent.
+    firstSignal: "SIGINT",
+    onStderr(text) {
+      stderr = (stderr + text).slice(-STDERR_TAIL_CHARACTERS);
+      options.onStderr(text);
+    },
+  });
   const ending = `${title} ended with ${exit.signal ?? `exit code ${exit.exitCode}`} and no result`;
-  return [ending, stderr.trim()].filter(Boolean).join(": ");
+  const error = [ending, stderr.trim()].filter(Boolean).join(": ");
+  return { error, retryable: exit.signal !== null && !options.signal.aborted };
 }

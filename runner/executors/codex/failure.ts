@@ -1,5 +1,5 @@
 import type { Outcome } from "../executor.ts";
-import { PAUSE_SECONDS } from "../pauses.ts";
+import { pauseFor } from "../pauses.ts";
 
 const NO_LOGIN = /^Missing environment variable/;
 const PASSING_FAULT = /internal_server_error|server_overloaded|connection_failed|disconnected|too_many_failed_attempts/;
@@ -10,13 +10,13 @@ const LOST_CONNECTION = /^(?:stream disconnected|Connection failed|request timed
 export function explainFailure(message: string, kind: string): Pick<Outcome, "error" | "retryable" | "pause_seconds"> {
   const status = Number(/"http_status_code":(\d+)/.exec(kind)?.[1] ?? 0);
   if (kind.includes("usage_limit_exceeded") || status === 402) {
-    return { error: `Codex is out of credit or quota: ${message}`, pause_seconds: PAUSE_SECONDS.quota };
+    return pauseFor("quota", "Codex", message);
   }
   if (kind.includes("unauthorized") || status === 401 || NO_LOGIN.test(message)) {
-    return { error: `Codex has no working login: ${message}`, pause_seconds: PAUSE_SECONDS.login };
+    return pauseFor("login", "Codex", message);
   }
   if (kind.includes("rate_limit") || status === 429) {
-    return { error: `Codex is rate-limited: ${message}`, pause_seconds: PAUSE_SECONDS.rate };
+    return pauseFor("rate", "Codex", message);
   }
   const retryable = status
     ? status === 408 || status >= 500
