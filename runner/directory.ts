@@ -52,11 +52,18 @@ export async function claimDirectory(dir: string): Promise<RunnerDirectory> {
     await lock.close();
     throw new Error(`Another runner is using ${dir}`);
   }
-  const root = await realpath(path.join(dir, LAYOUT));
+  return { ...foldersIn(await realpath(path.join(dir, LAYOUT))), release: () => lock.close() };
+}
+
+function foldersIn(root: string): Omit<RunnerDirectory, "release"> {
   return {
     repos: path.join(root, "repos"),
     scratch: path.join(root, "scratch"),
     results: path.join(root, "results"),
-    release: () => lock.close(),
   };
+}
+
+/** For a directory that no runner is using. */
+export function reposFolderOf(dir: string): string {
+  return foldersIn(path.join(dir, LAYOUT)).repos;
 }

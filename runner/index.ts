@@ -4,9 +4,10 @@ import { describeIssues } from "../schema/problem.ts";
 import { PROTOCOL_VERSION, type Registration, registrationSchema } from "../schema/protocol.ts";
 import { Attempts, TASKS } from "./attempts.ts";
 import type { Accept } from "./delivery.ts";
-import { checkoutAround, claimDirectory, type RunnerDirectory } from "./directory.ts";
+import { checkoutAround, claimDirectory, type RunnerDirectory, reposFolderOf } from "./directory.ts";
 import { declaredLimits } from "./executors/choice.ts";
 import { TransientError } from "./failure.ts";
+import { foldersWithNotes } from "./git/leftovers.ts";
 import { openIntake } from "./intake.ts";
 import type { Runner, RunnerOptions } from "./options.ts";
 import { Outbox } from "./outbox.ts";
@@ -30,6 +31,14 @@ export async function startRunner(options: RunnerOptions): Promise<Runner> {
     await directory.release();
     throw error;
   }
+}
+
+/** Whether a runner that has stopped left work in `dir` that is not pushed. In doubt, it did. */
+export function holdsUnpushedWork(dir: string): Promise<boolean> {
+  return foldersWithNotes(reposFolderOf(dir)).then(
+    (folders) => folders.length > 0,
+    () => true,
+  );
 }
 
 function describeRunner(options: RunnerOptions): Registration {

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { mkdtemp, readdir, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { Client } from "../../client/client.ts";
-import { startRunner } from "../../runner/index.ts";
+import { holdsUnpushedWork, startRunner } from "../../runner/index.ts";
 import { CODEX_EXECUTOR } from "../../schema/executors.ts";
 import type { Plan } from "../../schema/plan.ts";
 import type { Preview } from "../../schema/swarm.ts";
@@ -70,8 +70,7 @@ export async function runLocally(
     await Promise.race([runner.registered.then(run), collapse(runner.closed)]);
   } finally {
     for (const stop of stops) await stop();
-    if (await holdsWork(runnerDir).catch(() => true))
-      say(`Work that could not be saved to git is kept in ${runnerDir}`);
+    if (await holdsUnpushedWork(runnerDir)) say(`Work that could not be saved to git is kept in ${runnerDir}`);
     else await rm(dir, { recursive: true, force: true, maxRetries: 3 });
   }
 }
@@ -130,10 +129,4 @@ function executorsFor(plan: Plan, preview: Preview, forAgents: string): string[]
   const agents = mayGrow(plan) || preview.subtasks.some((each) => each.agent !== null && each.placement !== "edge");
   const shell = setup || verify || subtasks.some((each) => each.run || each.setup);
   return [...(agents ? [forAgents] : []), ...(shell || !agents ? ["command"] : [])];
-}
-
-/** The runner keeps a note beside a worktree for as long as it may hold work that is not pushed. */
-async function holdsWork(runnerDir: string): Promise<boolean> {
-  const left = existsSync(runnerDir) ? await readdir(runnerDir, { recursive: true }) : [];
-  return left.some((name) => /(?:^|\/)repos\/[^/]+\/worktrees\/[^/]+\.json$/.test(name));
 }

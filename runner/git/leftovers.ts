@@ -20,6 +20,17 @@ export async function worktreesOf(clone: Clone): Promise<Worktree[]> {
   return [...names].map((name) => new Worktree(clone, name));
 }
 
+/** The repositories under `repos` that may hold work which is not pushed. */
+export async function foldersWithNotes(repos: string): Promise<string[]> {
+  const entriesOf = async (folder: string): Promise<string[]> => (existsSync(folder) ? readdir(folder) : []);
+  const found: string[] = [];
+  for (const name of await entriesOf(repos)) {
+    const folder = path.join(repos, name);
+    if ((await entriesOf(worktreesFolder({ folder }))).some((file) => file.endsWith(".json"))) found.push(folder);
+  }
+  return found;
+}
+
 /** Worktrees whose attempt is over and whose work is not pushed yet. */
 export class Leftovers {
   readonly #log: (line: string) => void;

@@ -1,12 +1,10 @@
 import { createHash } from "node:crypto";
-import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { repoKey } from "../../schema/git.ts";
 import { messageOf } from "../../schema/text.ts";
 import { Clone } from "./clone.ts";
 import { collectGarbage } from "./garbage.ts";
-import { Leftovers, worktreesOf } from "./leftovers.ts";
-import { worktreesFolder } from "./worktree.ts";
+import { foldersWithNotes, Leftovers, worktreesOf } from "./leftovers.ts";
 
 const COLLECTION_INTERVAL_MS = 3_600_000;
 
@@ -69,10 +67,8 @@ export class Repositories {
   /** A clone does not store its URL, so only a runner that is given it again can push what is left there. */
   async #warnOfUnserved(): Promise<void> {
     const served = new Set([...this.#urls.values()].map((url) => this.#folderOf(url)));
-    for (const name of await readdir(this.#folder).catch(() => [])) {
-      const folder = path.join(this.#folder, name);
-      const left = served.has(folder) ? [] : await readdir(worktreesFolder({ folder })).catch(() => []);
-      if (!left.some((file) => file.endsWith(".json"))) continue;
+    for (const folder of await foldersWithNotes(this.#folder).catch(() => [])) {
+      if (served.has(folder)) continue;
       this.#log(`warning: ${folder} holds work that may not be pushed. Start with its --repo again to push it`);
     }
   }
