@@ -6,7 +6,7 @@ import { ApiError, UnreachableError } from "./errors.ts";
 const TIMEOUT_MS = 120_000;
 const RATE_LIMIT_WAITS = 10;
 
-export interface ClientOptions {
+interface ClientOptions {
   /** In place of the global one. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }

@@ -4,7 +4,7 @@ import { LIMITS } from "../schema/limits.ts";
 import type { Execution } from "./executors/executor.ts";
 import { runProcess } from "./process.ts";
 
-export interface ShellAnswer {
+interface ShellAnswer {
   /** Its beginning, if it is long. */
   stdout: string;
   /** The end of stdout and stderr together. */

@@ -28,7 +28,7 @@ const SPELLINGS = {
   maxSteps: "maxturns maxsteps",
   isolation: "isolation",
 };
-export type Meaning = keyof typeof SPELLINGS;
+type Meaning = keyof typeof SPELLINGS;
 export type Header = Partial<Record<Meaning, Field>>;
 
 const MEANINGS = new Map(

@@ -4,7 +4,7 @@ import { gitFailure } from "./git.ts";
 import type { Clash, Merge } from "./merge.ts";
 
 /** Git has left one side, or both under different names, and nothing in the files shows it. */
-export interface UnmarkedConflict {
+interface UnmarkedConflict {
   paths: string[];
   what: string;
 }

@@ -8,7 +8,7 @@ export interface GitOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface GitAnswer {
+interface GitAnswer {
   exitCode: number | null;
   stdout: string;
   stderr: string;

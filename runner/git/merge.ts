@@ -11,7 +11,7 @@ export interface MergePlan {
   subject: string;
 }
 
-export interface MergeMessage {
+interface MergeMessage {
   paths: string[];
   /** Stable across versions of git, such as `CONFLICT (modify/delete)`. */
   type: string;

@@ -18,7 +18,7 @@ interface Checkout {
   idleTimer?: NodeJS.Timeout;
 }
 
-export interface SharedCheckout {
+interface SharedCheckout {
   worktree: Worktree;
   start: string;
   watch: ChangeWatch;

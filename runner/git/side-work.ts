@@ -11,7 +11,7 @@ export const sideWorkSchema = z.object({
   /** What the attempt knew it as, such as `stash@{0}`. */
   name: z.string(),
 });
-export type SideWork = z.infer<typeof sideWorkSchema>;
+type SideWork = z.infer<typeof sideWorkSchema>;
 
 /** Opens the result of an attempt that succeeded with side work. A line for each piece follows, then an empty one. */
 export const SIDE_WORK_NOTICE = "Not merged, as it was left in a stash or on another branch:\n";
