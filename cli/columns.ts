@@ -2,6 +2,11 @@ export function indent(text: string): string {
   return text.trimEnd().replace(/^(?=.)/gm, "  ");
 }
 
+/** An RFC 3339 time without its fraction of a second. */
+export function timeCell(time: string): string {
+  return time.replace(/\.\d+/, "");
+}
+
 export function table(rows: readonly (readonly string[])[]): string[] {
   const widths: number[] = [];
   for (const row of rows) {

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 
-const CONTROLS = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
+export const CONTROLS = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 
 /** Text from outside, unable to move the cursor, set the clipboard or reorder a line. */
 export function printable(text: string): string {

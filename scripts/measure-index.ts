@@ -1,6 +1,6 @@
 // Prints the token figures of docs/index.md for any folder of agents.
-import { countLine, textIn, tokensIn } from "../cli/catalog/index-definitions.ts";
-import { readDirectory } from "../cli/catalog/read-directory.ts";
+import { countLine, tokensIn } from "../cli/catalog/index-definitions.ts";
+import { readAgain, readDirectory } from "../cli/catalog/read-directory.ts";
 import { table } from "../cli/columns.ts";
 import { print, say } from "../cli/terminal.ts";
 import { formatCount } from "../schema/limits.ts";
@@ -12,7 +12,7 @@ function measure(dir: string): string[] {
   const totals = { prompts: 0, "full index": 0, "short index": 0 };
   for (const agent of agents) {
     const { tokens } = countLine(agent);
-    totals.prompts += tokensIn(textIn(dir, agent));
+    totals.prompts += tokensIn(readAgain(dir, agent).body);
     totals["full index"] += tokens.full;
     totals["short index"] += tokens.short;
   }

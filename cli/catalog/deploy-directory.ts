@@ -11,9 +11,9 @@ import {
 import { commitSchema } from "../../schema/git.ts";
 import { byteLength } from "../../schema/text.ts";
 import { UserError } from "../user-error.ts";
-import { indexDefinitions, textIn } from "./index-definitions.ts";
-import { parseLayer } from "./layer.ts";
-import { addNote, type FileReport, readDirectory, readFileIn } from "./read-directory.ts";
+import { indexDefinitions } from "./index-definitions.ts";
+import { layerPath, parseLayer } from "./layer.ts";
+import { addNote, type FileReport, readAgain, readDirectory } from "./read-directory.ts";
 import { describeEmpty } from "./report.ts";
 
 export interface DeployOptions {
@@ -54,10 +54,10 @@ export async function deployDirectory(client: Client, dir: string, options: Depl
     return { version: await currentVersion(client, layer), layer, outcome: "withheld", commit, files };
   }
   // Before the first request: the server would close a connection that idled through this.
-  const indexed = indexDefinitions(definitions, (definition) => textIn(dir, definition));
+  const indexed = indexDefinitions(definitions, (definition) => readAgain(dir, definition).body);
   await uploadTexts(client, dir, definitions);
   const body: Release = { commit, definitions: indexed, refused: refused.map(({ path, name }) => ({ path, name })) };
-  const { version, changed, kept } = await client.request("PUT", `/v1/layers/${encodeURIComponent(layer)}`, {
+  const { version, changed, kept } = await client.request("PUT", layerPath(layer), {
     body,
     schema: publicationSchema,
   });
@@ -102,11 +102,8 @@ async function uploadTexts(client: Client, dir: string, definitions: readonly De
   };
   for (const definition of definitions) {
     if (!missing.has(definition.header) && !missing.has(definition.body)) continue;
-    const reading = readFileIn(dir, definition.path);
+    const reading = readAgain(dir, definition);
     for (const part of ["header", "body"] as const) {
-      if (!("definition" in reading) || reading.definition[part] !== definition[part]) {
-        throw new UserError(`${definition.path} changed during the deploy. Nothing was published: deploy again`);
-      }
       if (!missing.delete(definition[part])) continue;
       const bytes = byteLength(reading[part]);
       if (pack.bytes + bytes > CATALOG_LIMITS.packBytes || pack.texts.length === CATALOG_LIMITS.packTexts) await send();

@@ -4,8 +4,6 @@ import { type AgentDefinition, CATALOG_LIMITS, type CountedLine, type Definition
 import { indexLine, SUMMARY_CHARACTERS, shortLine, summarize } from "../../schema/catalog-summary.ts";
 import { packTerms, rarity, scoreOf, weighTerms } from "../../schema/catalog-terms.ts";
 import { byteLength, fairShare } from "../../schema/text.ts";
-import { UserError } from "../user-error.ts";
-import { readFileIn } from "./read-directory.ts";
 
 const LINE_TOKENS = 30;
 /** A name may fill the line by itself. */
@@ -26,12 +24,6 @@ export function countLine(agent: AgentDefinition): CountedLine {
       return { summary, tokens: { short, full: tokensIn(indexLine(agent, "full")) } };
     }
   }
-}
-
-export function textIn(dir: string, { path, body }: Definition): string {
-  const reading = readFileIn(dir, path);
-  if ("definition" in reading && reading.definition.body === body) return reading.body;
-  throw new UserError(`${path} changed during the deploy. Nothing was published: deploy again`);
 }
 
 /** Adds token counts and search terms, which the Worker would need a tokenizer and every prompt in memory to make. */

@@ -1,3 +1,4 @@
+import { Option } from "commander";
 import { layerSchema } from "../../schema/catalog.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { UserError } from "../user-error.ts";
@@ -6,6 +7,10 @@ export function parseLayer(given: string): string {
   const parsed = layerSchema.safeParse(given);
   if (!parsed.success) throw new UserError(`"${given}" is not a layer. ${describeIssues(parsed.error)}`);
   return parsed.data;
+}
+
+export function layerOption(): Option {
+  return new Option("--layer <layer>", "managed, user[:NAME] or project[:NAME]").default("project");
 }
 
 export function layerPath(given: string): string {

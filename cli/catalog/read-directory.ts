@@ -65,7 +65,15 @@ export function readDirectory(dir: string, folders: readonly string[] = [""]): D
   return { files, definitions: definitions.map((definition) => cutDescription(definition, share)) };
 }
 
-export function readFileIn(dir: string, file: string): Reading {
+/** The texts of a definition, which `readDirectory` does not hold. */
+export function readAgain(dir: string, { path: file, header, body }: Definition): { header: string; body: string } {
+  const reading = readFileIn(dir, file);
+  if ("definition" in reading && reading.definition.header === header && reading.definition.body === body)
+    return reading;
+  throw new UserError(`${file} changed during the deploy. Nothing was published: deploy again`);
+}
+
+function readFileIn(dir: string, file: string): Reading {
   try {
     const location = path.join(dir, file);
     if (statSync(location).size > LIMITS.fileBytes) return { status: "refused", name: null, message: TOO_LARGE };

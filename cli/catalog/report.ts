@@ -1,6 +1,8 @@
-import { oneLine } from "../../schema/text.ts";
+import { countStatuses, listMessages } from "../file-statuses.ts";
 import type { DeployReport } from "./deploy-directory.ts";
 import type { FileReport } from "./read-directory.ts";
+
+const STATUSES = ["loaded", "repaired", "skipped", "refused"];
 
 export function describeDeploy({ version, layer, outcome, files }: DeployReport): string[] {
   const headline = {
@@ -12,17 +14,11 @@ export function describeDeploy({ version, layer, outcome, files }: DeployReport)
 }
 
 export function describeRemarks(files: readonly FileReport[]): string[] {
-  return files.flatMap(({ path, status, message }) =>
-    message ? [`${status.padEnd(8)}  ${oneLine(`${path}: ${message}`)}`] : [],
-  );
+  return listMessages(files, STATUSES);
 }
 
 export function countFiles(files: readonly FileReport[]): string {
-  const counts = ["loaded", "repaired", "skipped", "refused"].flatMap((status) => {
-    const count = files.filter((file) => file.status === status).length;
-    return count > 0 ? [`${count} ${status}`] : [];
-  });
-  return counts.join(", ") || "no files";
+  return countStatuses(files, STATUSES) || "no files";
 }
 
 export function describeEmpty(dir: string, files: readonly FileReport[]): string {

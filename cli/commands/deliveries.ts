@@ -2,14 +2,14 @@ import { Command } from "commander";
 import { type Delivery, deliveryDetailSchema, deliveryListSchema, deliverySchema } from "../../schema/deliveries.ts";
 import { oneLine } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
-import { table } from "../columns.ts";
+import { table, timeCell } from "../columns.ts";
 import { print, printJson, say } from "../terminal.ts";
 
 const pathOf = (id: string): string => `/v1/deliveries/${encodeURIComponent(id)}`;
 
 /** A row for each template that the delivery reached. */
 function rowsOf({ id, received_at, event, action, requester, pending, reason, outcomes }: Delivery): string[][] {
-  const head = [id, received_at.replace(/\.\d+/, ""), action ? `${event}.${action}` : event, requester];
+  const head = [id, timeCell(received_at), action ? `${event}.${action}` : event, requester];
   const tails = outcomes.map((each) => [each.template, each.status, [each.swarm, each.reason].join(" ")]);
   if (tails.length === 0) tails.push(["-", pending ? "pending" : "ignored", reason ?? ""]);
   return tails.map((tail, position) => [...head.map((cell) => (position ? "" : cell)), ...tail].map(oneLine));

@@ -1,17 +1,18 @@
 import { Command } from "commander";
 import type { DeployOptions } from "../catalog/deploy-directory.ts";
+import { layerOption } from "../catalog/layer.ts";
 import { describeDeploy } from "../catalog/report.ts";
+import { clientFromEnv } from "../client.ts";
 import { print, printJson, say } from "../terminal.ts";
 
 export const deployCommand: Command = new Command("deploy")
   .description("replace one layer of the catalog with a folder of agents and skills")
   .argument("<dir>", "the folder")
-  .option("--layer <layer>", "managed, user[:NAME] or project[:NAME]", "project")
+  .addOption(layerOption())
   .option("--strict", "publish nothing if a file is refused")
   .option("--allow-empty", "let a folder without agents or skills empty the layer")
   .option("--json", "print the report as JSON")
   .action(async (dir: string, options: DeployOptions & { json?: boolean }) => {
-    const { clientFromEnv } = await import("../client.ts");
     const { deployDirectory } = await import("../catalog/deploy-directory.ts");
     const report = await deployDirectory(clientFromEnv(), dir, options);
     if (options.json) printJson(report);

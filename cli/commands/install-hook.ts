@@ -1,11 +1,12 @@
 import { Command } from "commander";
 import type { HookTarget } from "../catalog/hook/install.ts";
+import { layerOption } from "../catalog/layer.ts";
 
 function withTarget(command: Command): Command {
   return command
     .option("--branch <branch>", "the branch to deploy", "main")
     .option("--path <path>", "the folder in it that holds the agents; . for all of it", "agents")
-    .option("--layer <layer>", "managed, user[:NAME] or project[:NAME]", "project")
+    .addOption(layerOption())
     .option("--strict", "publish nothing if a file is refused");
 }
 

@@ -1,5 +1,6 @@
 import { Command } from "commander";
-import { oneLine } from "../../schema/text.ts";
+import { clientFromEnv } from "../client.ts";
+import { countStatuses, listMessages } from "../file-statuses.ts";
 import type { PullOptions, PullReport } from "../pull/pull.ts";
 import { print, printJson, say } from "../terminal.ts";
 
@@ -12,7 +13,6 @@ export const pullCommand: Command = new Command("pull")
   .option("--allow-commands", "keep hooks, mcpServers, permissionMode and a skill's allowed-tools")
   .option("--json", "print the report as JSON")
   .action(async (names: string[], options: PullOptions & { json?: boolean }) => {
-    const { clientFromEnv } = await import("../client.ts");
     const { pull } = await import("../pull/pull.ts");
     const report = await pull(clientFromEnv(), names, options);
     if (options.json) printJson(report);
@@ -21,12 +21,7 @@ export const pullCommand: Command = new Command("pull")
   });
 
 function describeReport({ version, files }: PullReport): string[] {
-  const noted = files.flatMap(({ path, status, message }) =>
-    message ? [`${status.padEnd(9)}  ${oneLine(`${path}: ${message}`)}`] : [],
-  );
-  const counts = ["written", "unchanged", "removed", "kept", "refused"].flatMap((status) => {
-    const count = files.filter((file) => file.status === status).length;
-    return count > 0 ? [`${count} ${status}`] : [];
-  });
-  return [...noted, `Pulled catalog ${version}: ${counts.join(", ") || "it has no agents but the built-in ones"}.`];
+  const statuses = ["written", "unchanged", "removed", "kept", "refused"];
+  const counts = countStatuses(files, statuses) || "it has no agents but the built-in ones";
+  return [...listMessages(files, statuses), `Pulled catalog ${version}: ${counts}.`];
 }

@@ -1,13 +1,13 @@
 import { Command } from "commander";
 import { rolledBackSchema } from "../../schema/catalog-versions.ts";
-import { layerPath } from "../catalog/layer.ts";
+import { layerOption, layerPath } from "../catalog/layer.ts";
 import { clientFromEnv } from "../client.ts";
 import { print, printJson } from "../terminal.ts";
 
 export const rollbackCommand: Command = new Command("rollback")
   .description("make an earlier version of a layer current")
   .argument("[version]", "a number, hash or commit from `swarmdex versions` (default: one deploy back)")
-  .option("--layer <layer>", "managed, user[:NAME] or project[:NAME]", "project")
+  .addOption(layerOption())
   .option("--json", "print JSON")
   .action(async (to: string | undefined, options: { layer: string; json?: boolean }) => {
     const path = `${layerPath(options.layer)}/rollback`;

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir, hostname } from "node:os";
 import path from "node:path";
 import { Command } from "commander";
+import { clientFromEnv } from "../client.ts";
 import { addNames, parseCapacity, parsePort } from "../flag-values.ts";
 import { say } from "../terminal.ts";
 
@@ -40,10 +41,7 @@ function defaultDirectory({ name, pool }: Flags): string {
 }
 
 async function work(flags: Flags): Promise<void> {
-  const [{ clientFromEnv }, { startRunner }] = await Promise.all([
-    import("../client.ts"),
-    import("../../runner/index.ts"),
-  ]);
+  const { startRunner } = await import("../../runner/index.ts");
   const { url: serverUrl, token } = clientFromEnv();
   const runner = await startRunner({
     serverUrl,

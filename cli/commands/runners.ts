@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { z } from "zod";
 import { oneLine } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
-import { table } from "../columns.ts";
+import { table, timeCell } from "../columns.ts";
 import { print, printJson, say } from "../terminal.ts";
 
 async function list({ pool, json }: { pool?: string; json?: boolean }): Promise<void> {
@@ -11,7 +11,7 @@ async function list({ pool, json }: { pool?: string; json?: boolean }): Promise<
   if (runners.length === 0) return say("No runner is registered. `swarmdex runner` starts one");
   const rows = runners.map(({ id, active, capacity, executors, labels, last_seen_at, state, reason }) => [
     ...[id, `${active}/${capacity}`, executors.join(","), labels.join(",") || "-"],
-    last_seen_at.replace(/\.\d+/, ""),
+    timeCell(last_seen_at),
     reason ? `${state}: ${reason}` : state,
   ]);
   const heading = ["ID", "BUSY", "EXECUTORS", "LABELS", "LAST SEEN", "STATE"];

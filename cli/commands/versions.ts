@@ -1,14 +1,14 @@
 import { Command } from "commander";
 import { versionListSchema } from "../../schema/catalog-versions.ts";
 import { oneLine } from "../../schema/text.ts";
-import { layerPath } from "../catalog/layer.ts";
+import { layerOption, layerPath } from "../catalog/layer.ts";
 import { clientFromEnv } from "../client.ts";
-import { table } from "../columns.ts";
+import { table, timeCell } from "../columns.ts";
 import { print, printJson, say } from "../terminal.ts";
 
 export const versionsCommand: Command = new Command("versions")
   .description("list the versions of a layer of the catalog, newest first")
-  .option("--layer <layer>", "managed, user[:NAME] or project[:NAME]", "project")
+  .addOption(layerOption())
   .option("--limit <count>", "how many to list", "20")
   .option("--json", "print JSON")
   .action(async ({ layer, limit, json }: { layer: string; limit: string; json?: boolean }) => {
@@ -17,7 +17,7 @@ export const versionsCommand: Command = new Command("versions")
     if (json) return printJson(list);
     if (list.versions.length === 0) return say(`Nothing was ever deployed to ${list.layer}`);
     const rows = list.versions.map(({ number, layer_version, commit, restores, created_by, created_at }, position) => [
-      ...[String(number), layer_version, commit?.slice(0, 12) ?? "-", created_at.replace(/\.\d+/, "")],
+      ...[String(number), layer_version, commit?.slice(0, 12) ?? "-", timeCell(created_at)],
       oneLine(created_by),
       [position === 0 && "current", restores && `rollback to ${restores}`].filter(Boolean).join(", "),
     ]);

@@ -1,7 +1,7 @@
 import { githubRepositorySchema } from "../../schema/diagnosis.ts";
 import { repoKey } from "../../schema/git.ts";
 import { messageOf } from "../../schema/text.ts";
-import { remoteUrls, repositoryUrl } from "../local/checkout.ts";
+import { remoteUrls, repositoryUrl } from "../own-repository.ts";
 import { UserError } from "../user-error.ts";
 import { type Finding, failed, skipped } from "./finding.ts";
 import { checkAgentPrograms, checkGit, type ProgramOptions } from "./programs.ts";

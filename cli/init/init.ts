@@ -5,7 +5,7 @@ import { Git } from "../../runner/git/git.ts";
 import { refSchema } from "../../schema/git.ts";
 import { DEFAULT_AGENT } from "../../schema/plan.ts";
 import { readDirectory } from "../catalog/read-directory.ts";
-import { findCheckout } from "../local/checkout.ts";
+import { findCheckout } from "../own-repository.ts";
 import { packageFile } from "../package-files.ts";
 import { UserError } from "../user-error.ts";
 import { packSelf } from "./packed-copy.ts";

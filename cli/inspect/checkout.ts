@@ -6,7 +6,7 @@ import { Git } from "../../runner/git/git.ts";
 import { Remote } from "../../runner/git/remote.ts";
 import { ATTEMPT_REF_PREFIX, attemptRef, commitSchema, refSchema, repoKey } from "../../schema/git.ts";
 import { clientFromEnv } from "../client.ts";
-import { findCheckout, remoteUrls, repositoryUrl } from "../local/checkout.ts";
+import { findCheckout, remoteUrls, repositoryUrl } from "../own-repository.ts";
 import { UserError } from "../user-error.ts";
 import { chooseAttempt, findAttempts } from "./attempts.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import type { Client } from "../../client/client.ts";
 import { isTransient } from "../../client/errors.ts";
-import { messageOf } from "../../schema/text.ts";
 import { printable, printJson, say } from "../terminal.ts";
 import { chooseAttempt, type FoundAttempt, findAttempts } from "./attempts.ts";
 
@@ -57,14 +57,14 @@ export async function showLogs(client: Client, swarm: string, task: string, opti
   if (json) printJson({ logs });
 }
 
-async function untilAnswered<Answer>(request: () => Promise<Answer>): Promise<Answer> {
-  for (let tries = 0; ; tries++) {
-    try {
-      return await request();
-    } catch (error) {
+function untilAnswered<Answer>(request: () => Promise<Answer>): Promise<Answer> {
+  return pRetry(request, {
+    retries: Number.POSITIVE_INFINITY,
+    minTimeout: POLL_MS,
+    maxTimeout: POLL_MS,
+    onFailedAttempt({ error, attemptNumber }) {
       if (!isTransient(error)) throw error;
-      if (tries === 0) say(`${messageOf(error)}. Trying again until it answers`);
-      await sleep(POLL_MS);
-    }
-  }
+      if (attemptNumber === 1) say(`${error.message}. Trying again until it answers`);
+    },
+  });
 }

@@ -3,7 +3,7 @@ import { formatCost, formatDuration } from "../../schema/format.ts";
 import type { SubTaskResult } from "../../schema/subtask.ts";
 import type { SubTaskDetail, Swarm, SwarmSummary } from "../../schema/swarm.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
-import { indent, table } from "../columns.ts";
+import { indent, table, timeCell } from "../columns.ts";
 import { waitingLines } from "../run/progress.ts";
 import { describeOutcome } from "../run/report.ts";
 
@@ -17,7 +17,7 @@ const took = (result: SubTaskResult | null): string =>
 export function describeSwarms(swarms: readonly SwarmSummary[]): string {
   const rows = swarms.map(({ id, status, counts, created_at, stats, name }) => [
     ...[id, status, `${counts.completed}/${Object.values(counts).reduce((sum, count) => sum + count)}`],
-    ...[created_at.replace(/\.\d+/, ""), cost(stats.cost_usd), cell(name)],
+    ...[timeCell(created_at), cost(stats.cost_usd), cell(name)],
   ]);
   return table([["ID", "STATUS", "DONE", "STARTED", "COST", "NAME"], ...rows]).join("\n");
 }

@@ -1,8 +1,9 @@
 import type { DefinitionKind } from "../../schema/catalog.ts";
 import { messageOf } from "../../schema/text.ts";
+import { replaceFile } from "../replace-file.ts";
 import { sha256 } from "../sha256.ts";
 import { UserError } from "../user-error.ts";
-import { capitalizedEntries, readFile, removeFile, replaceFile } from "./folder.ts";
+import { capitalizedEntries, readFile, removeFile } from "./folder.ts";
 import { pathOf } from "./paths.ts";
 import { type Entry, readRecord, type Written, writeRecord } from "./record.ts";
 import { OPENING, type Rendered } from "./render.ts";

@@ -1,6 +1,4 @@
-// Files under .claude/, reached without following a link. Paths are relative, with forward slashes.
-import { randomUUID } from "node:crypto";
-import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { posix } from "node:path";
 import { UserError } from "../user-error.ts";
 import { ROOT } from "./paths.ts";
@@ -20,18 +18,6 @@ export function readFile(file: string): string | null {
   }
   // git may check a committed file out with CRLF, which is no edit.
   return readFileSync(file, "utf8").replaceAll("\r\n", "\n");
-}
-
-/** A reader, or a crash, finds the old content or the new. */
-export function replaceFile(file: string, content: string): void {
-  mkdirSync(posix.dirname(file), { recursive: true });
-  const draft = `${posix.dirname(file)}/.swarmdex-${randomUUID()}.tmp`;
-  try {
-    writeFileSync(draft, content, { flag: "wx" });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
 }
 
 export function removeFile(file: string): void {

@@ -2,8 +2,9 @@ import { z } from "zod";
 import { hashSchema } from "../../schema/catalog.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { messageOf } from "../../schema/text.ts";
+import { replaceFile } from "../replace-file.ts";
 import { UserError } from "../user-error.ts";
-import { readFile, replaceFile } from "./folder.ts";
+import { readFile } from "./folder.ts";
 import { pathOf, ROOT } from "./paths.ts";
 
 const RECORD = `${ROOT}/swarmdex-pull.json`;

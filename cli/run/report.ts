@@ -2,6 +2,7 @@ import type { Client } from "../../client/client.ts";
 import { SIDE_WORK_NOTICE } from "../../runner/git/side-work.ts";
 import { formatCost, formatDuration, plural } from "../../schema/format.ts";
 import { formatCount } from "../../schema/limits.ts";
+import type { SubTask } from "../../schema/subtask.ts";
 import type { Preview, Stats, Swarm } from "../../schema/swarm.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table } from "../columns.ts";
@@ -61,19 +62,12 @@ function describeFailures({ subtasks, steps }: Swarm): string[] {
 
 function describeBranch({ branch, steps, subtasks }: Swarm): string[] {
   const diffstat = steps.find((step) => step.kind === "publish")?.output?.trimEnd();
-  const idle = subtasks.filter(
-    ({ status, placement, result }) => status === "completed" && placement === "worktree" && !result?.commit,
-  );
+  const idle = subtasks
+    .filter(({ status, placement, result }) => status === "completed" && placement === "worktree" && !result?.commit)
+    .map(({ id }) => id);
   return [
     diffstat ? `Branch ${branch}\n${diffstat}` : `Branch ${branch}`,
-    ...(idle.length > 0
-      ? [
-          `Changed nothing: ${listSome(
-            idle.map(({ id }) => id),
-            MOST_DETAILS,
-          )}`,
-        ]
-      : []),
+    ...(idle.length > 0 ? [`Changed nothing: ${listSome(idle, MOST_DETAILS)}`] : []),
   ];
 }
 
@@ -84,8 +78,8 @@ async function describeSideWork(client: Client, swarm: Swarm): Promise<string[]>
   );
   const details = await Promise.all(
     noticed.slice(0, MOST_DETAILS).map(async (each) => {
-      const whole = each.truncated ? await client.subtask(swarm.id, each.id).catch(() => each) : each;
-      const [where = ""] = (whole.result?.result ?? "").slice(SIDE_WORK_NOTICE.length).split("\n\n", 1);
+      const whole = await wholeResult(client, swarm, each);
+      const [where = ""] = whole.slice(SIDE_WORK_NOTICE.length).split("\n\n", 1);
       return tail(where).replace(/^/gm, () => `${each.id}: `);
     }),
   );
@@ -100,8 +94,8 @@ async function describeResults(client: Client, swarm: Swarm): Promise<string[]> 
   const finals = completed.filter((each) => !used.has(each.id) && each.result?.result?.trim());
   const details = await Promise.all(
     finals.slice(0, MOST_DETAILS).map(async (each) => {
-      const whole = each.truncated ? await client.subtask(swarm.id, each.id).catch(() => each) : each;
-      return `${each.id}:\n${indent(whole.result?.result ?? "")}`;
+      const whole = await wholeResult(client, swarm, each);
+      return `${each.id}:\n${indent(whole)}`;
     }),
   );
   const edits = swarm.repo && swarm.status === "completed" && completed.some((each) => each.placement === "worktree");
@@ -118,6 +112,12 @@ function describeSavedWork({ status, subtasks, steps }: Swarm): string[] {
   ];
   const lines = withRest(table(saved.slice(0, MOST_DETAILS)), saved.length, "ref");
   return saved.length > 0 ? [`The work so far is saved in the repository:\n${indent(lines.join("\n"))}`] : [];
+}
+
+/** If it cannot be fetched, what the swarm's own answer has of it. */
+async function wholeResult(client: Client, swarm: Swarm, subtask: SubTask): Promise<string> {
+  const whole = subtask.truncated ? await client.subtask(swarm.id, subtask.id).catch(() => subtask) : subtask;
+  return whole.result?.result ?? "";
 }
 
 function withRest(shown: string[], total: number, noun: string): string[] {

@@ -1,15 +1,12 @@
 import { stringify } from "yaml";
 import { z } from "zod";
 import type { Client } from "../../client/client.ts";
-import { printJson } from "../terminal.ts";
+import { CONTROLS, printJson } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
 /** Not the plan's own schema, which would write out every default. */
 const savedPlanSchema = z.looseObject({ subtasks: z.array(z.unknown()) });
 type SavedPlan = z.infer<typeof savedPlanSchema>;
-
-/** A planner wrote these texts. As YAML escapes they cannot steer a terminal, and still read back the same. */
-const UNPRINTABLE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
 
 export async function fetchPlan(client: Client, id: string): Promise<SavedPlan> {
   const answer = await client.request("GET", `/v1/swarms/${encodeURIComponent(id)}/plan`, { schema: savedPlanSchema });
@@ -26,9 +23,10 @@ export function printPlan(plan: SavedPlan, json: boolean): void {
     printJson(plan);
     return;
   }
+  // A planner wrote these texts. As YAML escapes they cannot steer a terminal, and still read back the same.
   const plain = stringify(plan, { lineWidth: 0 });
-  const text = plain.match(UNPRINTABLE)
+  const text = plain.match(CONTROLS)
     ? stringify(plan, { lineWidth: 0, defaultKeyType: "PLAIN", defaultStringType: "QUOTE_DOUBLE" })
     : plain;
-  process.stdout.write(text.replace(UNPRINTABLE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`));
+  process.stdout.write(text.replace(CONTROLS, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`));
 }

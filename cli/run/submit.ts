@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
+import pRetry from "p-retry";
 import type { Client } from "../../client/client.ts";
 import { ApiError, isTransient } from "../../client/errors.ts";
 import { plural } from "../../schema/format.ts";
@@ -32,7 +32,7 @@ export interface NamedStart {
   body: TemplateStart;
 }
 
-const SUBMIT_PATIENCE_MS = 30_000;
+const SUBMIT_PATIENCE = { retries: Number.POSITIVE_INFINITY, maxRetryTime: 30_000, minTimeout: 500, maxTimeout: 500 };
 
 /** A run starts with this, so a token that could submit a swarm but not follow it is stopped here. */
 function askForPreview(client: Client, plan: Plan | NamedStart): Promise<Preview> {
@@ -104,13 +104,10 @@ async function handOverPlan(client: Client, { id }: Swarm, { json, repoIsImplied
 /** The key makes a second try safe when the first one's answer was lost. */
 async function submit(client: Client, plan: Plan | NamedStart, interrupted: AbortSignal): Promise<Swarm> {
   if (interrupted.aborted) throw new UserError("Interrupted: nothing was submitted");
-  const [key, deadline] = [randomUUID(), Date.now() + SUBMIT_PATIENCE_MS];
-  for (; ; await sleep(500)) {
-    try {
-      if (!("template" in plan)) return await client.submit(plan, key);
-      return await client.startTemplate(plan.template, { ...plan.body, project: plan.project }, key);
-    } catch (error) {
-      if (!isTransient(error) || interrupted.aborted || Date.now() > deadline) throw error;
-    }
-  }
+  const key = randomUUID();
+  const send = (): Promise<Swarm> =>
+    "template" in plan
+      ? client.startTemplate(plan.template, { ...plan.body, project: plan.project }, key)
+      : client.submit(plan, key);
+  return pRetry(send, { ...SUBMIT_PATIENCE, shouldRetry: ({ error }) => isTransient(error) && !interrupted.aborted });
 }

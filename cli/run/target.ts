@@ -5,7 +5,7 @@ import { type Plan, planSchema } from "../../schema/plan.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { expandTemplate, TEMPLATE_KEYS, templateSchema } from "../../schema/template.ts";
 import type { TemplateStart } from "../../schema/template-api.ts";
-import { findCheckout } from "../local/checkout.ts";
+import { findCheckout } from "../own-repository.ts";
 import { UserError } from "../user-error.ts";
 import { planIn, readSwarmFile } from "./plan-file.ts";
 

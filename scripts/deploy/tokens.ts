@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { mkdir, readFile } from "node:fs/promises";
 import path from "node:path";
+import { replaceFile } from "../../cli/replace-file.ts";
 import { UserError } from "../../cli/user-error.ts";
 import type { Client } from "../../client/client.ts";
 import { ApiError } from "../../client/errors.ts";
@@ -18,8 +19,7 @@ async function readKept(file: string): Promise<string | undefined> {
 
 export async function keep(file: string, text: string): Promise<void> {
   await mkdir(path.dirname(file), { recursive: true, mode: 0o700 });
-  await writeFile(`${file}.draft`, `${text}\n`, { mode: 0o600 });
-  await rename(`${file}.draft`, file);
+  replaceFile(file, `${text}\n`, 0o600);
 }
 
 const givenToken = (): string | undefined => process.env.SWARMDEX_TOKEN?.trim() || undefined;

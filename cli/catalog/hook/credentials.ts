@@ -1,21 +1,19 @@
-import { randomUUID } from "node:crypto";
-import { readFile, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import path from "node:path";
 import { z } from "zod";
 import type { Client } from "../../../client/client.ts";
 import { messageOf } from "../../../schema/text.ts";
 import { clientFromEnv } from "../../client.ts";
+import { replaceFile } from "../../replace-file.ts";
 import { UserError } from "../../user-error.ts";
 
 const FILE = "swarmdex-credentials.json";
 const storedSchema = z.object({ format: z.literal(1), url: z.string(), token: z.string() });
 
 /** Returns the file. A new one replaces the old, whose mode may have been widened. */
-export async function storeCredentials(gitDir: string, { url, token }: Client): Promise<string> {
+export function storeCredentials(gitDir: string, { url, token }: Client): string {
   const file = path.join(gitDir, FILE);
-  const draft = `${file}.${randomUUID()}`;
-  await writeFile(draft, `${JSON.stringify({ format: 1, url, token })}\n`, { mode: 0o600 });
-  await rename(draft, file);
+  replaceFile(file, `${JSON.stringify({ format: 1, url, token })}\n`, 0o600);
   return file;
 }
 

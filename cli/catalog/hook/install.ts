@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { lstatSync, readFileSync } from "node:fs";
-import { chmod, mkdir, rename, stat, writeFile } from "node:fs/promises";
+import { chmod, stat, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { execa } from "execa";
 import { clientFromEnv } from "../../client.ts";
 import { packageFile } from "../../package-files.ts";
+import { replaceFile } from "../../replace-file.ts";
 import { print, printJson } from "../../terminal.ts";
 import { UserError } from "../../user-error.ts";
 import { parseLayer } from "../layer.ts";
@@ -30,17 +30,13 @@ export async function installHook(repository: string, given: HookTarget & { json
   const hook = path.resolve(gitDir, hooks.stdout, "post-receive");
   const command = hookCommand(target);
   // Stored even if the hook is someone else's: the line that they add to it needs the token too.
-  const stored = client && (await storeCredentials(gitDir, client));
+  const stored = client && storeCredentials(gitDir, client);
   await createLock(gitDir);
   const obstacle = findObstacle(gitDir, hook);
   if (obstacle) {
     throw new UserError(`${obstacle}, so it was left alone. To deploy from it, pass its input on to:\n  ${command}`);
   }
-  await mkdir(path.dirname(hook), { recursive: true });
-  const draft = `${hook}.${randomUUID()}`;
-  await writeFile(draft, `${PREAMBLE}exec ${command}\n`);
-  await chmod(draft, 0o755);
-  await rename(draft, hook);
+  replaceFile(hook, `${PREAMBLE}exec ${command}\n`, 0o755);
   if (given.json) return printJson({ hook, ...target, strict: Boolean(target.strict), credentials: stored });
   print(`Installed ${hook}. A push to ${target.branch} deploys ${target.path} to ${target.layer}.`);
   print(

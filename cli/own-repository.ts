@@ -1,8 +1,9 @@
+// The repository that the command stands in.
 import { existsSync } from "node:fs";
 import path from "node:path";
 import { execa } from "execa";
-import { repoKey } from "../../schema/git.ts";
-import { UserError } from "../user-error.ts";
+import { repoKey } from "../schema/git.ts";
+import { UserError } from "./user-error.ts";
 
 export interface Checkout {
   root: string;
