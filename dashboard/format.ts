@@ -1,9 +1,14 @@
+import { formatCost } from "../schema/format.ts";
 import { formatCount } from "../schema/limits.ts";
 
 export const UNKNOWN = "–";
 
 export function count(value: number | null | undefined): string {
   return typeof value === "number" ? formatCount(value) : UNKNOWN;
+}
+
+export function cost(usd: number | null): string {
+  return usd === null ? UNKNOWN : formatCost(usd);
 }
 
 export const px = (length: number): string => `${length}px`;

@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { formatCost } from "../../schema/format.ts";
 import { formatCount } from "../../schema/limits.ts";
 import { type Spend, spendSchema } from "../../schema/spend.ts";
 import { oneLine } from "../../schema/text.ts";
@@ -7,7 +8,7 @@ import { table } from "../columns.ts";
 import { print, printJson } from "../terminal.ts";
 
 function amounts({ cost_usd, tokens }: Spend["total"]): string[] {
-  return [cost_usd === null ? "unknown" : `$${cost_usd.toFixed(2)}`, tokens === null ? "unknown" : formatCount(tokens)];
+  return [cost_usd === null ? "unknown" : formatCost(cost_usd), tokens === null ? "unknown" : formatCount(tokens)];
 }
 
 async function showSpend({ days, json }: { days: string; json?: boolean }): Promise<void> {

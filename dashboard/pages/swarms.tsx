@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import { formatCost, formatDuration } from "../../schema/format.ts";
+import { formatDuration } from "../../schema/format.ts";
 import { swarmStatusSchema } from "../../schema/swarm.ts";
-import { UNKNOWN } from "../format.ts";
+import { cost } from "../format.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Pager, Table } from "../parts/table.tsx";
 import { Ago, Heading, Status } from "../parts/text.tsx";
@@ -56,7 +56,7 @@ export function SwarmsPage({ query: { cursor, ...query } }: { query: Query }): V
                   Status: (swarm) => <Status value={swarm.status} />,
                   Subtasks: ({ counts }) => <Progress counts={counts} />,
                   Time: ({ stats }) => formatDuration(stats.wall_time_ms),
-                  Cost: ({ stats }) => (stats.cost_usd === null ? UNKNOWN : formatCost(stats.cost_usd)),
+                  Cost: ({ stats }) => cost(stats.cost_usd),
                   By: ({ created_by }) => created_by,
                   Started: ({ created_at }) => <Ago time={created_at} />,
                 }}

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import { formatCost, formatDuration } from "../../schema/format.ts";
+import { formatDuration } from "../../schema/format.ts";
 import { repoKey } from "../../schema/git.ts";
 import type { Step, Swarm } from "../../schema/swarm.ts";
-import { count, UNKNOWN } from "../format.ts";
+import { cost, count, UNKNOWN } from "../format.ts";
 import { Panel } from "../parts/panel.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Ago, Facts, Heading, Status } from "../parts/text.tsx";
@@ -105,7 +105,6 @@ function SwarmView({ swarm, query, onChange }: { swarm: Swarm; query: Query; onC
 }
 
 function Figures({ swarm: { counts, stats, budget, branch } }: { swarm: Swarm }): VNode {
-  const cost = stats.cost_usd === null ? UNKNOWN : formatCost(stats.cost_usd);
   return (
     <Facts
       kind="card figures"
@@ -114,7 +113,7 @@ function Figures({ swarm: { counts, stats, budget, branch } }: { swarm: Swarm })
         Time: formatDuration(stats.wall_time_ms),
         "Speed-up": stats.speedup === null ? UNKNOWN : `${stats.speedup.toFixed(1)}×`,
         Tokens: count(stats.tokens) + (budget?.tokens ? ` of ${count(budget.tokens)}` : ""),
-        Cost: cost + (budget?.usd ? ` of $${budget.usd}` : ""),
+        Cost: cost(stats.cost_usd) + (budget?.usd ? ` of $${budget.usd}` : ""),
         Branch: branch && <code>{branch}</code>,
       }}
     />
