@@ -1,7 +1,18 @@
 // Bundles the dashboard into text files that the Worker imports. wrangler runs this before it builds.
-import { copyFile } from "node:fs/promises";
+import { copyFile, readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+
+/** esbuild drops the unused parts of a namespace import, such as zod's locales, but not those of zod's own `z`. */
+const zodAsNamespace = {
+  name: "zod-as-namespace",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.tsx?$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace('import { z } from "zod"', 'import * as z from "zod"'),
+      loader: "default",
+    }));
+  },
+};
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 await build({
@@ -10,6 +21,7 @@ await build({
   outExtension: { ".js": ".txt", ".css": ".txt" },
   bundle: true,
   minify: true,
+  plugins: [zodAsNamespace],
   format: "esm",
   target: ["chrome123", "firefox120", "safari17.5"],
 });
