@@ -1,8 +1,10 @@
 // Builds dist/: the Worker as wrangler would upload it, its bindings from wrangler.toml, and the Node side.
-import { readFile, rm, writeFile } from "node:fs/promises";
+
+import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { execa } from "execa";
+import { updateFolder } from "./update-folder.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 Object.assign(process.env, {
@@ -12,15 +14,19 @@ Object.assign(process.env, {
   WRANGLER_LOG_PATH: ".wrangler/logs",
 });
 const tool = execa({ preferLocal: true });
+// A server or a runner may be running from dist/, so that changes only once all is built.
+const draft = await mkdtemp(".dist-");
 
 async function buildWorker() {
-  await tool`wrangler deploy --dry-run --outdir dist/worker`;
+  await tool`wrangler deploy --dry-run --outdir ${draft}/worker`;
+  // The Worker imports the dashboard from dist/, so wrangler has it built there.
+  await cp("dist/dashboard", `${draft}/dashboard`, { recursive: true });
   // Reading the bindings here spares `serve` the second that loading wrangler takes.
   const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
   const { workerOptions } = unstable_getMiniflareWorkerOptions("wrangler.toml");
   const { compatibilityDate, compatibilityFlags, kvNamespaces, d1Databases, durableObjects } = workerOptions;
   const bindings = { compatibilityDate, compatibilityFlags, kvNamespaces, d1Databases, durableObjects };
-  await writeFile("dist/worker/bindings.json", JSON.stringify(bindings, null, 2));
+  await writeFile(`${draft}/worker/bindings.json`, JSON.stringify(bindings, null, 2));
 }
 
 async function buildNode() {
@@ -33,7 +39,7 @@ async function buildNode() {
       "json-schema": "schema/json-schema.ts",
       "workerd-host": "cli/local/workerd-host.ts",
     },
-    outdir: "dist/node",
+    outdir: `${draft}/node`,
     bundle: true,
     splitting: true,
     format: "esm",
@@ -41,9 +47,15 @@ async function buildNode() {
     target: "node20",
     external: Object.keys(dependencies),
   });
-  const { swarmFileJsonSchema } = await import("../dist/node/json-schema.js");
-  await writeFile("dist/swarm.schema.json", JSON.stringify(swarmFileJsonSchema(), null, 2));
+  const { swarmFileJsonSchema } = await import(`../${draft}/node/json-schema.js`);
+  await writeFile(`${draft}/swarm.schema.json`, JSON.stringify(swarmFileJsonSchema(), null, 2));
 }
 
-await rm("dist", { recursive: true, force: true });
-await Promise.all([buildWorker(), buildNode(), tool`tsc -p scripts/tsconfig.types.json`]);
+const steps = [buildWorker(), buildNode(), tool`tsc -p scripts/tsconfig.types.json --outDir ${draft}/types`];
+try {
+  await Promise.all(steps);
+  await updateFolder("dist", draft);
+} finally {
+  await Promise.allSettled(steps);
+  await rm(draft, { recursive: true, force: true });
+}

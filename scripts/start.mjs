@@ -60,8 +60,8 @@ async function main(interrupted) {
   const env = { SWARMDEX_URL: url, SWARMDEX_TOKEN: (await readFile(path.join(stateDir, "token"), "utf8")).trim() };
 
   const where = ["--name", "dev", "--dir", runnerDir, "--repo", sample];
-  const executors = runnerFlags.includes("--executors") ? [] : ["--executors", "command"];
-  const runner = startService(["runner", ...where, ...executors, "--capacity", "4", ...runnerFlags], env);
+  const defaults = ["--executors", "command", "--capacity", "4"];
+  const runner = startService(["runner", ...where, ...defaults, ...runnerFlags], env);
   const watched = (work) => Promise.race([work, server.failure, runner.failure]);
   await watched(execa(process.execPath, [bin, "deploy", path.join(root, "agents")], { env }));
 
