@@ -12,11 +12,8 @@ export async function packSelf(): Promise<Uint8Array> {
   try {
     const { scripts, devDependencies, overrides, ...installed } = manifest;
     await writeFile(path.join(dir, "package.json"), JSON.stringify(installed, null, 2));
-    for (const entry of [...manifest.files, "LICENSE"]) {
-      await cp(packageFile(entry), path.join(dir, entry), {
-        recursive: true,
-        filter: (file) => !file.endsWith(".map"),
-      });
+    for (const entry of [...manifest.files.filter((each) => !each.startsWith("!")), "LICENSE"]) {
+      await cp(packageFile(entry), path.join(dir, entry), { recursive: true });
     }
     const packed = await execa({ cwd: dir, reject: false })`npm pack --offline --no-update-notifier`;
     if (packed.failed) {

@@ -47,6 +47,11 @@ describe.concurrent.each([
     return { url, token };
   }
 
+  test("it holds no source map, and the dashboard only inside the Worker", () => {
+    const files = readdirSync(path.join(project, "node_modules/swarmdex/dist"), { recursive: true });
+    expect(files.filter((file) => /\.map$|^dashboard/.test(file))).toEqual([]);
+  });
+
   test("`run` ends in a merged, verified branch", async () => {
     const subtasks = [
       { id: "a", run: "echo A > a" },
