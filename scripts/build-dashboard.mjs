@@ -1,17 +1,12 @@
 // Bundles the dashboard into text files that the Worker imports. wrangler runs this before it builds.
-import { copyFile, readFile } from "node:fs/promises";
+import { copyFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-/** esbuild drops the unused parts of a namespace import, such as zod's locales, but not those of zod's own `z`. */
-const zodAsNamespace = {
-  name: "zod-as-namespace",
-  setup({ onLoad }) {
-    onLoad({ filter: /\.tsx?$/ }, async ({ path }) => ({
-      contents: (await readFile(path, "utf8")).replace('import { z } from "zod"', 'import * as z from "zod"'),
-      loader: "default",
-    }));
-  },
+/** esbuild keeps all of zod's `z`, and half of that is `z.locales`. zod imports its English messages by another path. */
+const withoutLocales = {
+  name: "without-zod-locales",
+  setup: ({ onLoad }) => onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export {}" })),
 };
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -21,7 +16,7 @@ await build({
   outExtension: { ".js": ".txt", ".css": ".txt" },
   bundle: true,
   minify: true,
-  plugins: [zodAsNamespace],
+  plugins: [withoutLocales],
   format: "esm",
   target: ["chrome123", "firefox120", "safari17.5"],
 });
