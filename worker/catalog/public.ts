@@ -28,9 +28,8 @@ export const publicCors: MiddlewareHandler<AppEnv> = (c, next) =>
 
 /** A token that is sent is checked. A user's layer always takes one, and so does a header, which may hold keys. */
 export function isAnonymous(c: Context<AppEnv>): boolean {
-  const isPrivate =
-    c.req.header("authorization") !== undefined || ["user", "include"].some((name) => c.req.query(name) !== undefined);
-  return readSettings(c.env).SWARMDEX_PUBLIC_INDEX && !isPrivate;
+  if (!readSettings(c.env).SWARMDEX_PUBLIC_INDEX || c.req.header("authorization") !== undefined) return false;
+  return ["user", "include"].every((name) => c.req.query(name) === undefined);
 }
 
 const admitReader: MiddlewareHandler<AppEnv> = (c, next) => {

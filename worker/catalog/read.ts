@@ -31,14 +31,14 @@ export interface Reader extends Partial<Selection> {
 }
 
 interface RenderedIndex {
-  /** Kept encoded, since encoding it would be most of the work of an answer. */
-  bytes: Uint8Array;
+  /** An answer would encode a string and copy an array, but sends a Blob as it is. */
+  body: Blob;
   etag: string;
 }
 
 const indexes = new ImmutableCache<RenderedIndex & { keyLength: number }>(
   8 * 1024 * 1024,
-  ({ bytes, keyLength }) => bytes.length + 2 * keyLength,
+  ({ body, keyLength }) => body.size + 2 * keyLength,
 );
 
 export async function recentView(env: Env, { user = null, project = null, anonymous }: Reader): Promise<CatalogView> {
@@ -65,12 +65,12 @@ export async function readTaggedIndex(env: Env, reader: Reader, options: IndexOp
   return indexes.get(key, async () => {
     const found = search(agents, q).map(({ entry }) => entry);
     const text = renderIndex(found, { total: agents.size, detail, budget });
-    return { bytes: new TextEncoder().encode(text), etag: `"${await sha256Hex(text)}"`, keyLength: key.length };
+    return { body: new Blob([text]), etag: `"${await sha256Hex(text)}"`, keyLength: key.length };
   });
 }
 
 export async function readIndex(env: Env, reader: Reader, options: IndexOptions = {}): Promise<string> {
-  return new TextDecoder().decode((await readTaggedIndex(env, reader, options)).bytes);
+  return (await readTaggedIndex(env, reader, options)).body.text();
 }
 
 /** All from one version. Its `source` is the prompt's hash. */

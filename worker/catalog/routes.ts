@@ -117,8 +117,8 @@ catalogRoutes.openapi(
     },
   }),
   async (c) => {
-    const { bytes, etag } = await readTaggedIndex(c.env, readerOf(c), c.req.valid("query"));
-    return new Response(bytes, { headers: { ...MARKDOWN_HEADERS, "content-type": "text/plain; charset=UTF-8", etag } });
+    const { body, etag } = await readTaggedIndex(c.env, readerOf(c), c.req.valid("query"));
+    return new Response(body, { headers: { ...MARKDOWN_HEADERS, "content-type": "text/plain; charset=UTF-8", etag } });
   },
 );
 
