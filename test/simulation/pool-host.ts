@@ -56,6 +56,8 @@ export class PoolHost extends Host<PoolShell> {
       },
       swarm: (id) => this.#swarmPort(life, id),
       post: (runner, start, cancel) => this.#post(life, runner, start, cancel),
+      // So few that the small runners here also get one round of claims in several webhooks.
+      webhookAssignments: 2,
       onError: (_, error) => world.unexpected(error),
     });
   }

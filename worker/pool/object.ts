@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { sha256Hex } from "../../schema/hash.ts";
+import { LIMITS } from "../../schema/limits.ts";
 import type { Registration, Report, ReportReply, RunnerCredentials, RunnerStatus } from "../../schema/protocol.ts";
 import { Alarm } from "../alarm.ts";
 import { hasModel } from "../edge/capabilities.ts";
@@ -37,6 +38,7 @@ export class PoolObject extends DurableObject<Env> {
     commit: (pool, wakeAt) => this.#commit(pool, wakeAt),
     swarm: (id) => this.env.SWARMS.getByName(id),
     post: (runner, start, cancel) => this.#post(runner, start, cancel),
+    webhookAssignments: LIMITS.webhookAssignments,
     onError: (event, error, swarm_id) => logError(event, error, { swarm_id }),
   });
 

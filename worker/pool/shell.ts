@@ -27,6 +27,8 @@ export interface PoolPorts {
   swarm(id: string): SwarmPort;
   /** Never rejects. */
   post(runner: Runner, start: Grant[], cancel: string[]): Promise<PostOutcome>;
+  /** The most that one `post` may start. */
+  webhookAssignments: number;
   onError(event: string, error: unknown, swarm: string | null): void;
 }
 
@@ -141,20 +143,24 @@ export class PoolShell {
   }
 
   async #deliver(id: string, leases: Lease[]): Promise<void> {
-    const claimed = await this.#claimAll(leases);
-    const start = claimed.filter((grant) => stillStarting(this.pool, [grant.ticket]).length > 0);
-    const runner = this.pool.runners.get(id);
-    const cancel = runner?.cancel.slice(0, MOST_CANCELS_SENT) ?? [];
-    const worthSending = runner && (start.length > 0 || cancel.length > 0 || runner.trouble !== null);
-    const outcome = worthSending ? await this.ports.post(runner, start, cancel) : null;
-    this.apply((context) => {
-      context.pool.delivering.delete(id);
-      const tickets = start.map((grant) => grant.ticket);
-      if (runner && outcome) applyWebhookOutcome(context, { runner, tickets, cancel }, outcome);
-    });
+    const unsent = await this.#claimAll(leases);
+    for (let goesOn = true; goesOn; ) {
+      const next = unsent.splice(0, this.ports.webhookAssignments);
+      const start = next.filter((grant) => stillStarting(this.pool, [grant.ticket]).length > 0);
+      const runner = this.pool.runners.get(id);
+      const cancel = runner?.cancel.slice(0, MOST_CANCELS_SENT) ?? [];
+      const worthSending = runner && (start.length > 0 || cancel.length > 0 || runner.trouble !== null);
+      const outcome = worthSending ? await this.ports.post(runner, start, cancel) : null;
+      goesOn = unsent.length > 0 && outcome?.ok !== false;
+      this.apply((context) => {
+        if (!goesOn) context.pool.delivering.delete(id);
+        const tickets = start.map((grant) => grant.ticket);
+        if (runner && outcome) applyWebhookOutcome(context, { runner, tickets, cancel }, outcome);
+      });
+    }
   }
 
-  /** As many assignments as fit in one webhook. Leases left over are claimed again for the next. */
+  /** As many assignments as have the bytes of one webhook. Leases left over are claimed again afterwards. */
   async #claimAll(leases: Lease[]): Promise<Grant[]> {
     const bySwarm = new Map<string, Lease[]>();
     for (const lease of leases) {

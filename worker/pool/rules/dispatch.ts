@@ -1,4 +1,3 @@
-import { LIMITS } from "../../../schema/limits.ts";
 import type { Demand, Loss } from "../../exchange.ts";
 import { freshSilence } from "./leases.ts";
 import { canServe, conditionOf, isSilent } from "./matching.ts";
@@ -15,6 +14,8 @@ import {
 
 /** An object has six connections. Runners in trouble may hang on only two, so that they never hold up the rest. */
 const MOST_PROBES = 2;
+/** More than a webhook holds, since each round of claims costs three durable writes. */
+const MOST_CLAIMED = 1000;
 const MOST_LOSSES_SENT = 1000;
 /** Deadlines close together are served by one alarm, as each alarm reads every lease. */
 const ALARM_STEP_MS = 250;
@@ -38,7 +39,7 @@ export function dispatch(context: PoolContext): PoolEffect[] {
   for (const lease of pool.starting) {
     const runner = pool.runners.get(lease.runner);
     const batch = runner && !runner.trouble ? batches.get(runner) : undefined;
-    if (batch && batch.length < LIMITS.webhookAssignments) batch.push(lease);
+    if (batch && batch.length < MOST_CLAIMED) batch.push(lease);
   }
   reserveSlots(context, batches);
   const effects: PoolEffect[] = [];
@@ -62,7 +63,7 @@ function reserveSlots(context: PoolContext, batches: Map<Runner, Lease[]>): void
   const { pool } = context;
   if (pool.demands.size === 0) return;
   const hasRoom = (runner: Runner): boolean =>
-    load(pool, runner) < runner.capacity && (batches.get(runner)?.length ?? 0) < LIMITS.webhookAssignments;
+    load(pool, runner) < runner.capacity && (batches.get(runner)?.length ?? 0) < MOST_CLAIMED;
   const open = new Set(
     [...batches.keys()].filter((each) => hasRoom(each) && conditionOf(context, each).state === "ready"),
   );
