@@ -26,6 +26,7 @@ export async function follow(
 ): Promise<Swarm> {
   const known = new Set(subtasks.map((each) => each.id));
   const finished = new AbortController();
+  let lastId: string | undefined;
   let nap = new AbortController();
   let [heard, ended, away, cancelSent] = [false, false, false, false];
   interrupted.addEventListener("abort", () => nap.abort(), { signal: finished.signal });
@@ -39,7 +40,6 @@ export async function follow(
 
   /** Failures are left to the reads below, which meet them too and can tell a restart from a refusal. */
   async function listen(): Promise<void> {
-    let lastId: string | undefined;
     while (!ended && !finished.signal.aborted) {
       try {
         for await (const { id: eventId, event } of client.events(id, lastId, finished.signal)) {
@@ -80,7 +80,7 @@ export async function follow(
     }
   }
 
-  const listening = listen();
+  let listening = listen();
   try {
     for (let pauseMs = QUIET_MS; ; ) {
       if (interrupted.aborted && !cancelSent) await cancel();
@@ -96,7 +96,8 @@ export async function follow(
       }
       if (swarm) {
         progress.reasons(swarm);
-        // Running after its end: someone retried it.
+        // Running after its end: someone retried it, and the stream may have closed by then.
+        if (ended) listening = listening.then(listen);
         ended = false;
       }
     }

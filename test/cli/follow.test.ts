@@ -1,0 +1,23 @@
+import { setImmediate as tick } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { follow } from "../../cli/run/follow.ts";
+
+test("a swarm that is retried just after its stream closed is followed to its second end", async () => {
+  const statuses = ["failed", "running", "completed"];
+  const streams = [["failed"], ["running", "completed"]];
+  const [shown, resumedAfter] = [[], []];
+  const client = {
+    async *events(_, lastId) {
+      resumedAfter.push(lastId);
+      for (const status of streams.shift()) yield { id: status, event: { type: "swarm", at: "", status } };
+    },
+    async swarm() {
+      await tick();
+      return { status: shown.includes("completed") ? "completed" : "running" };
+    },
+  };
+  const progress = { event: ({ status }) => shown.push(status), reasons() {} };
+  const options = { interrupted: new AbortController().signal };
+  const swarm = await follow(client, { id: "s", subtasks: [] }, progress, options, () => false);
+  expect([swarm.status, shown, resumedAfter]).toEqual(["completed", statuses, [undefined, "failed"]]);
+});
