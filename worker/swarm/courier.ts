@@ -5,6 +5,8 @@ import type { Moment } from "../moment.ts";
 const SWEEP_MS = 1000;
 /** All swarms share D1, so after a slow answer it is left alone for this many times as long. */
 const REST_FACTOR = 10;
+/** And this long for each row that is owed: the longer many rows wait, the fewer are written twice. */
+const REST_MS_A_ROW = 0.5;
 const LONGEST_REST_MS = 5000;
 const RESEND_CAP_MS = 30_000;
 /** Keeps one call under D1's 50 queries on the free plan. The alarm sends the rest. */
@@ -21,6 +23,7 @@ export interface Route {
   sendBatch(): Promise<void>;
   /** Whether what is owed may be left to a later sweep. By default, never. */
   canWait?(): boolean;
+  rowsOwed?(): number;
   sweepMs?: number;
   resendCapMs?: number | undefined;
 }
@@ -64,14 +67,15 @@ export class Courier {
   }
 
   async #drain(sendFirst: () => Promise<void>): Promise<void> {
-    const { owes, canWait, sendBatch, failureEvent, resendCapMs = RESEND_CAP_MS } = this.route;
+    const { owes, canWait, rowsOwed, sendBatch, failureEvent, resendCapMs = RESEND_CAP_MS } = this.route;
     const startedAt = this.ports.moment().now;
     try {
       await sendFirst();
       for (let batch = 1; batch < MOST_BATCHES && owes() && !canWait?.(); batch++) await sendBatch();
       const { now } = this.ports.moment();
       this.#failures = 0;
-      this.#restUntil = now + Math.min(LONGEST_REST_MS, REST_FACTOR * (now - startedAt));
+      const restMs = Math.max(REST_FACTOR * (now - startedAt), REST_MS_A_ROW * (rowsOwed?.() ?? 0));
+      this.#restUntil = now + Math.min(LONGEST_REST_MS, restMs);
     } catch (error) {
       const { now, random } = this.ports.moment();
       this.#failures += 1;

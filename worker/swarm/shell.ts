@@ -73,6 +73,7 @@ export class SwarmShell implements SwarmPort {
       owes: () => swarm.outbox.recorded < swarm.progress.revision,
       sendBatch: () => this.#sendRecord(),
       canWait: () => swarm.progress.status === "running" && this.#pass === null,
+      rowsOwed: () => swarm.unrecorded.size,
     });
     this.#toListeners = (ports.listeners ?? []).map(
       (listener) =>
