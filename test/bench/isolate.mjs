@@ -3,7 +3,7 @@ import { execa } from "execa";
 import { deployAgents } from "./catalog.mjs";
 import { call } from "./engines/http.mjs";
 import { startSwarmdex } from "./engines/swarmdex.mjs";
-import { chain, fan } from "./graphs.mjs";
+import { chain, checkLedger, fan } from "./graphs.mjs";
 import { inspect } from "./inspector.mjs";
 import { startLocalWorker } from "./local-worker.mjs";
 import { fromRoot, newFolder, until } from "./processes.mjs";
@@ -44,6 +44,15 @@ async function measureHeap(work) {
   }
 }
 
+/** Most of a wide swarm's rows go to D1 after the answer, and the list shows it as ended once they all have. */
+const runUntilRecorded = (stages) => async (engine, server) => {
+  const id = await engine.prepare(stages)();
+  await until(async () =>
+    (await call("GET", `${server.url}/v1/swarms?status=completed`, server.adminToken)).includes(id),
+  );
+  checkLedger(await engine.takeLedger(), [id], stages);
+};
+
 async function readCatalog(_, server) {
   await deployAgents(server, 10_000);
   for (const route of [
@@ -59,8 +68,8 @@ async function readCatalog(_, server) {
 
 export async function* memory() {
   const loads = {
-    "10,000 subtasks, wide": (engine) => engine.prepare(fan(9998))(),
-    "10,000 subtasks, deep": (engine) => engine.prepare(chain(10_000))(),
+    "10,000 subtasks, wide": runUntilRecorded(fan(9998)),
+    "10,000 subtasks, deep": runUntilRecorded(chain(10_000)),
     "10,000 agents": readCatalog,
   };
   for (const [name, work] of Object.entries(loads)) {
