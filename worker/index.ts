@@ -6,4 +6,5 @@ export { PoolObject } from "./pool/object.ts";
 export { SwarmObject } from "./swarm/object.ts";
 export { TriggerObject } from "./triggers/object.ts";
 
-export default app;
+// Not the app itself: whoever can reach the Worker by RPC can call every method of this export.
+export default { fetch: app.fetch };

@@ -17,3 +17,7 @@ test("a setting that cannot be read is named", async () => {
   });
   expect([response.status, (await response.json()).detail]).toEqual([503, "SWARMDEX_LEASE_SECONDS: Expected a number"]);
 });
+
+test("the Worker offers nothing but fetch to a caller by RPC", () => {
+  expect(Object.keys(worker)).toEqual(["fetch"]);
+});
