@@ -10,6 +10,9 @@ const TABLES = `
   CREATE TABLE tasks (position INTEGER PRIMARY KEY, state TEXT NOT NULL, node TEXT NOT NULL, spec TEXT NOT NULL);
   CREATE TABLE outputs (ticket INTEGER PRIMARY KEY, changed_files TEXT, error TEXT, result TEXT);`;
 
+/** A larger spec is read only when it is used, so that 1,000 at once take little memory. */
+const SMALL_SPEC_BYTES = 4096;
+
 type Head = Pick<StoredSwarm, "progress" | "outbox">;
 type Fixed = Pick<StoredSwarm, "brief" | "blueprint">;
 type OutputRow = { ticket: number; changed_files: string | null; error: string | null; result: string | null };
@@ -90,11 +93,14 @@ export class SwarmStore implements SwarmTexts {
 
   specsOf(tasks: readonly TaskRecord[]): (task: TaskRecord) => TaskSpec {
     const rows = this.#sql.exec<{ position: number; spec: string }>(
-      "SELECT position, spec FROM json_each(?) CROSS JOIN tasks ON position = value",
+      "SELECT position, spec FROM json_each(?) CROSS JOIN tasks ON position = value WHERE octet_length(spec) <= ?",
       JSON.stringify(tasks.map(({ node }) => node.position)),
+      SMALL_SPEC_BYTES,
     );
-    const specs = new Map(rows.toArray().map(({ position, spec }) => [position, spec]));
-    return ({ node }) => JSON.parse(specs.get(node.position) ?? "");
+    const small = new Map(rows.toArray().map(({ position, spec }) => [position, spec]));
+    const readAlone = (position: number): string =>
+      this.#sql.exec<{ spec: string }>("SELECT spec FROM tasks WHERE position = ?", position).one().spec;
+    return ({ node }) => JSON.parse(small.get(node.position) ?? readAlone(node.position));
   }
 
   specs(): TaskSpec[] {
