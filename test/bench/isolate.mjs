@@ -100,7 +100,7 @@ export async function* sleeping() {
     await sleep(QUIET_MS);
     await ask("GET", `/v1/swarms/${id}`);
     const { wakes = {} } = await ask("GET", "/take-counts");
-    const verdict = (object) => (wakes[object] ? `slept; woken ${wakes[object]} times` : "STAYED AWAKE");
+    const verdict = (object) => (wakes[object] ? `slept; wakes: ${wakes[object]}` : "STAYED AWAKE");
     yield* [
       ["A swarm whose attempt runs", verdict(`SwarmObject ${id}`), "Read once, after 45 s", ""],
       ["An idle pool, with a runner dialled in", verdict("PoolObject idle"), "Heartbeats for 45 s", ""],
