@@ -27,11 +27,11 @@ async function wire(subtask, post = async () => ({ ok: true })) {
   const notify = async (notice) => pool.apply((context) => applyNotice(context.pool, ID, notice));
   const swarm = new SwarmShell(indexSwarm(created), {
     ...{ moment, notify, commit: ignore, onError: ignore, retentionMs: RETENTION_MS },
-    texts: { spec: (position) => created.specs[position], outputs: () => new Map() },
+    texts: { specsOf: () => (task) => created.specs[task.node.position], outputs: () => new Map() },
     record: async (_, tasks) => tasks.length,
   });
   const pool = new PoolShell(indexPool({ serial: 0, runners: [], leases: [], losses: [], demands: [] }, LEASE_MS, 0), {
-    ...{ moment, post, commit: ignore, onError: ignore },
+    ...{ moment, post, commit: ignore, onError: ignore, webhookAssignments: 100 },
     swarm: () => (scene.swarmIsDown ? { settle: () => Promise.reject(new Error("Down")) } : swarm),
   });
   const registration = registrationSchema.parse({ name: "r", executors: ["command"] });
