@@ -1,11 +1,11 @@
+import { atMost } from "./at-most.ts";
+
 const PATIENCE_MS = 3000;
 
 /** I/O belongs to the request that began it: if that client hangs up, its promise never settles. */
-export function withPatience<Value>(running: Promise<Value>): Promise<{ value: Value } | null> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(null), PATIENCE_MS);
-    running.then((value) => resolve({ value }), reject).finally(() => clearTimeout(timer));
-  });
+export function withPatience<Value>(running: Promise<Value>): Promise<{ value: Value } | undefined> {
+  const boxed = running.then((value) => ({ value }));
+  return atMost(PATIENCE_MS, boxed);
 }
 
 interface Turn<Value> {

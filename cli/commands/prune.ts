@@ -3,6 +3,7 @@ import type { Client } from "../../client/client.ts";
 import { ApiError } from "../../client/errors.ts";
 import { plural } from "../../schema/format.ts";
 import { ATTEMPT_REF_PREFIX } from "../../schema/git.ts";
+import { DAY_MS } from "../../schema/time.ts";
 import { clientFromEnv } from "../client.ts";
 import { table } from "../columns.ts";
 import { print, printJson } from "../terminal.ts";
@@ -26,7 +27,6 @@ const REASONS = {
 };
 type Reason = keyof typeof REASONS;
 
-const DAY_MS = 86_400_000;
 const SWARMS_AT_ONCE = 8;
 const ANSWER_WAIT_MS = 60_000;
 

@@ -2,6 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { LogPage, RetryRequest } from "../../schema/swarm.ts";
 import { DAY_MS } from "../../schema/time.ts";
 import { Alarm } from "../alarm.ts";
+import { atMost } from "../at-most.ts";
 import { type PinnedAgent, spawnAgent } from "../catalog/spawn.ts";
 import type { Env } from "../env.ts";
 import { logSwarmEvents } from "../event-log.ts";
@@ -56,7 +57,7 @@ export class SwarmObject extends DurableObject<Env> {
       shell.begin();
     });
     this.#opened = shell;
-    await this.#waitBriefly(shell.announce());
+    await atMost(FLUSH_WAIT_MS, shell.announce());
     return true;
   }
 
@@ -108,7 +109,7 @@ export class SwarmObject extends DurableObject<Env> {
     const shell = this.#open();
     if (!shell) return null;
     const refusal = shell.apply((tx) => carryOut(tx, command, by));
-    if (!refusal) await this.#waitBriefly(shell.flush());
+    if (!refusal) await atMost(FLUSH_WAIT_MS, shell.flush());
     return refusal ?? answer(null);
   }
 
@@ -186,15 +187,6 @@ export class SwarmObject extends DurableObject<Env> {
       void this.ctx.storage.sync().then(() => logSwarmEvents(this.env, tx.swarm.brief.id, tx.events));
     }
     this.#watchers.changed();
-  }
-
-  async #waitBriefly(sending: Promise<void>): Promise<void> {
-    let flushed = false;
-    void sending.then(() => {
-      flushed = true;
-      this.#watchers.changed();
-    });
-    await this.#watchers.until(() => flushed, FLUSH_WAIT_MS);
   }
 }
 

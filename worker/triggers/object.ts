@@ -3,9 +3,9 @@ import { DELIVERY_LIMITS, type Delivery, type DeliveryList } from "../../schema/
 import { formatCount } from "../../schema/limits.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
 import { Alarm, earliest } from "../alarm.ts";
+import { atMost } from "../at-most.ts";
 import type { Env } from "../env.ts";
 import { type Answer, answer, type Refusal, refuse } from "../http/answer.ts";
-import { atMost } from "../http/at-most.ts";
 import { logError } from "../log.ts";
 import { listTriggerable } from "../templates/find.ts";
 import { type Arrival, describeArrival } from "./arrival.ts";
