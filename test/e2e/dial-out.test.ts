@@ -19,7 +19,6 @@ function startRunner(pool, env = server.env) {
   onTestFinished(() => runner.stop("SIGINT"));
   return runner;
 }
-const stateOf = async (pool) => (await server.get(`/v1/runners?pool=${pool}`)).runners[0]?.state;
 const historyOf = async (swarm, id) => (await server.get(`/v1/swarms/${swarm.id}/subtasks/${id}`)).attempt_history;
 const register = (pool, more) =>
   server.expectStatus(201, "POST", "/v1/runners", { name: "r", executors: ["claude"], pool, ...more });
@@ -75,8 +74,10 @@ test("it notices a connection that died without a word, and dials again", async 
   onTestFinished(() => void nat.close());
   const pool = newPool();
   const runner = startRunner(pool, { ...server.env, SWARMDEX_URL: `http://127.0.0.1:${nat.address().port}` });
-  await until(async () => (await stateOf(pool)) === "ready");
-  for (const end of Object.values(links[0])) end.unpipe();
+  // The pool says "ready" before the runner has the handshake's answer. Only its first frame shows that it has.
+  const { near, far } = await until(() => links[0]);
+  await once(near, "data");
+  for (const end of [near, far]) end.unpipe();
   const swarm = await server.ended(await server.submit({ pool, subtasks: [{ id: "a", run: "true" }] }));
   expect(swarm.subtasks).toMatchObject([{ status: "completed", attempts: 1 }]);
   expect(runner.output()).toMatch(/stopped answering/);
