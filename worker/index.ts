@@ -1,10 +1,16 @@
 import { app } from "./app.ts";
+import { EdgeObject as Edge } from "./edge/object.ts";
+import { ReporterObject as Reporter } from "./github/object.ts";
+import { withLastingAlarm } from "./lasting-alarm.ts";
+import { PoolObject as Pool } from "./pool/object.ts";
+import { SwarmObject as Swarm } from "./swarm/object.ts";
+import { TriggerObject as Trigger } from "./triggers/object.ts";
 
-export { EdgeObject } from "./edge/object.ts";
-export { ReporterObject } from "./github/object.ts";
-export { PoolObject } from "./pool/object.ts";
-export { SwarmObject } from "./swarm/object.ts";
-export { TriggerObject } from "./triggers/object.ts";
+export const EdgeObject = withLastingAlarm(Edge);
+export const ReporterObject = withLastingAlarm(Reporter);
+export const PoolObject = withLastingAlarm(Pool);
+export const SwarmObject = withLastingAlarm(Swarm);
+export const TriggerObject = withLastingAlarm(Trigger);
 
 // Not the app itself: whoever can reach the Worker by RPC can call every method of this export.
 export default { fetch: app.fetch };

@@ -48,11 +48,11 @@ tap(Object.getPrototypeOf(env.DB.alwaysPrimarySession), "_send", async (sending,
 });
 tap(console, "log", (_, text) => count("log lines", "events", text.split("\n").length));
 
-function counted(Class) {
+function counted(name, Class) {
   const Counted = class extends Class {
     constructor(ctx, bindings) {
-      count("wakes", `${Class.name} ${ctx.id.name}`);
-      const written = (cause, rows) => count("object rows written", `${Class.name} ${cause}`, rows);
+      count("wakes", `${name} ${ctx.id.name}`);
+      const written = (cause, rows) => count("object rows written", `${name} ${cause}`, rows);
       tap(ctx.storage.sql, "exec", (cursor, sql) => {
         queueMicrotask(() => written(statement(sql), cursor.rowsWritten));
         return cursor;
@@ -74,18 +74,18 @@ function counted(Class) {
   for (const [handler, weight] of Object.entries({ alarm: 1, webSocketMessage: 1 / 20 })) {
     if (!Class.prototype[handler]) continue;
     tap(Counted.prototype, handler, (result) => {
-      count("object requests", `${Class.name} ${handler}`, weight);
+      count("object requests", `${name} ${handler}`, weight);
       return result;
     });
   }
   return Counted;
 }
 
-export const SwarmObject = counted(product.SwarmObject);
-export const PoolObject = counted(product.PoolObject);
-export const TriggerObject = counted(product.TriggerObject);
-export const ReporterObject = counted(product.ReporterObject);
-export const EdgeObject = counted(product.EdgeObject);
+export const SwarmObject = counted("SwarmObject", product.SwarmObject);
+export const PoolObject = counted("PoolObject", product.PoolObject);
+export const TriggerObject = counted("TriggerObject", product.TriggerObject);
+export const ReporterObject = counted("ReporterObject", product.ReporterObject);
+export const EdgeObject = counted("EdgeObject", product.EdgeObject);
 
 export default {
   fetch(request, bindings, ctx) {

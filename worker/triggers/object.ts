@@ -121,18 +121,12 @@ export class TriggerObject extends DurableObject<Env> {
     this.#arm();
   }
 
-  /** The platform stops retrying an alarm that keeps failing, so this one sets its own next try. */
   override async alarm(): Promise<void> {
     this.#alarm.fired();
-    try {
-      await this.#tick();
-      const due = this.#log.waiting(DELIVERIES_PER_ALARM).filter(({ due_at }) => due_at <= Date.now());
-      await Promise.all([this.#recheckSchedules(), ...due.map(({ id }) => this.#dispatcher.dispatch(id))]);
-      this.#arm();
-    } catch (error) {
-      logError("trigger_alarm_failed", error);
-      this.#alarm.armBy(Date.now() + TAKE_OVER_MS);
-    }
+    await this.#tick();
+    const due = this.#log.waiting(DELIVERIES_PER_ALARM).filter(({ due_at }) => due_at <= Date.now());
+    await Promise.all([this.#recheckSchedules(), ...due.map(({ id }) => this.#dispatcher.dispatch(id))]);
+    this.#arm();
   }
 
   async #tick(): Promise<void> {

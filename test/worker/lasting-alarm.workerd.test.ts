@@ -1,0 +1,40 @@
+import { runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { expect, test, vi } from "vitest";
+import { EdgeObject } from "../../worker/edge/object.ts";
+import { ReporterObject } from "../../worker/github/object.ts";
+import { PoolObject } from "../../worker/pool/object.ts";
+import { PoolStore } from "../../worker/pool/store.ts";
+import { SwarmObject } from "../../worker/swarm/object.ts";
+import { TriggerObject } from "../../worker/triggers/object.ts";
+
+const alarmOf = (object) => runInDurableObject(object(), (_, { storage }) => storage.getAlarm());
+const fail = () => {
+  throw new Error("out of order");
+};
+
+test.each([
+  ["EDGE", EdgeObject],
+  ["REPORTER", ReporterObject],
+  ["POOLS", PoolObject],
+  ["SWARMS", SwarmObject],
+  ["TRIGGERS", TriggerObject],
+])("an alarm of %s that keeps failing outlasts the platform's retries", async (binding, Class) => {
+  const object = () => env[binding].getByName("failing");
+  const log = vi.spyOn(console, "error").mockImplementation(() => {});
+  vi.spyOn(Class.prototype, "alarm").mockImplementation(fail);
+  await runInDurableObject(object(), (_, { storage }) => storage.setAlarm(Date.now() + 60_000));
+  for (let round = 0; round < 8; round++) expect(await runDurableObjectAlarm(object())).toBe(true);
+  expect(log.mock.lastCall[0]).toMatch(/alarm_failed.*out of order/);
+});
+
+test("an object that cannot start gives callers the cause, and keeps an alarm for when it can", async () => {
+  const object = () => env.POOLS.getByName("cannot-start");
+  const log = vi.spyOn(console, "error").mockImplementation(() => {});
+  const load = vi.spyOn(PoolStore.prototype, "load").mockImplementation(fail);
+  expect(await object().runners().catch(String)).toMatch(/out of order/);
+  expect(log.mock.lastCall[0]).toMatch(/object_start_failed.*out of order/);
+  load.mockRestore();
+  expect(await alarmOf(object)).not.toBeNull();
+  expect(await object().runners()).toEqual([]);
+});
