@@ -7,7 +7,7 @@ import { LIMITS } from "../../schema/limits.ts";
 import { jsonBytes } from "../../schema/text.ts";
 import { startCommand } from "../support/command.ts";
 import { folder, repository } from "../support/files.ts";
-import { assignment, scriptedPool, TOKEN, until } from "./scripted-pool.ts";
+import { assignment, scriptedPool, TOKEN, until, watchTimeLimits } from "./scripted-pool.ts";
 
 async function ready(options) {
   const pool = await scriptedPool();
@@ -59,9 +59,13 @@ test("attempts past the capacity wait as active, and either kind of cancel ends 
 });
 
 test.runIf(process.platform === "linux")("no process outlives its attempt", async () => {
-  const [pool] = await ready();
+  const [[pool], expire] = [await ready(), watchTimeLimits()];
+  const given = assignment({ run: `cd /; setsid sh -c 'trap "" TERM; echo $$; sleep 60' & wait`, timeout_seconds: 45 });
+  await pool.deliver([given]);
+  await until(() => pool.logOf(given));
+  expire(45);
   const [stubborn, daemon] = await Promise.all([
-    pool.run({ run: `cd /; setsid sh -c 'trap "" TERM; echo $$; sleep 60' & wait`, timeout_seconds: 0.5 }),
+    pool.resultOf(given),
     pool.run({ run: "sleep 60 & echo $!; setsid sleep 60 >/dev/null 2>&1 & echo $!" }),
   ]);
   expect([stubborn.timed_out, daemon.success]).toEqual([true, true]);

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { startCommand } from "../support/command.ts";
 import { folder, git } from "../support/files.ts";
 import { ready } from "./ready.ts";
-import { assignment, scriptedPool, TOKEN, until } from "./scripted-pool.ts";
+import { assignment, scriptedPool, TOKEN, until, watchTimeLimits } from "./scripted-pool.ts";
 
 function refusePushes({ url }) {
   writeFileSync(`${url}/hooks/pre-receive`, "#!/bin/sh\nexit 1", { mode: 0o755 });
@@ -66,15 +66,16 @@ test("a refused result fails by itself, and a refusal of every report costs none
 });
 
 test("the work of an attempt that timed out or was cancelled is pushed", async () => {
-  const { pool, repo } = await ready();
+  const [{ pool, repo }, expire] = [await ready(), watchTimeLimits()];
   const run = "echo x > new; echo up; sleep 60";
-  const [late, cancelled] = [assignment({ repo, run, timeout_seconds: 1 }), assignment({ repo, run })];
+  const [late, cancelled] = [assignment({ repo, run, timeout_seconds: 45 }), assignment({ repo, run })];
   await pool.deliver([late, cancelled]);
-  await until(() => pool.logOf(cancelled));
+  await until(() => pool.logOf(late) && pool.logOf(cancelled));
+  expire(45);
   await pool.deliver([], { cancel: [cancelled.attempt_id] });
   const results = [await pool.resultOf(late), await pool.resultOf(cancelled)];
   expect(results.map(({ error, ref }) => [error, repo.show(`${ref}:new`)])).toEqual([
-    ["The subtask timed out after 1 s", "x"],
+    ["The subtask timed out after 45 s", "x"],
     ["Cancelled", "x"],
   ]);
 });

@@ -60,6 +60,13 @@ export function assignment({ kind = "subtask", id = "a", run = "true", repo, wor
   };
 }
 
+/** Gives a function that ends a time limit of `seconds` now, so that a command need not race a short one. */
+export function watchTimeLimits() {
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => timers.mockRestore());
+  return (seconds) => timers.mock.calls.find(([, ms]) => ms === seconds * 1000)[0]();
+}
+
 /** The server's side of the protocol, under the test's control. */
 export async function scriptedPool() {
   const secret = `whsec_${randomBytes(24).toString("base64")}`;
