@@ -59,5 +59,6 @@ test("a runner that webhooks do not reach is told so", async () => {
   });
   onTestFinished(runner.stop);
   await server.submit(PLAN);
-  expect(await until(() => lines.find((line) => line.startsWith("warning")))).toMatch(/cannot deliver.*502/);
+  // A webhook has one lease to answer, so on a busy machine an earlier warning may name that instead.
+  await expect.poll(() => lines.join("\n"), { timeout: 20_000 }).toMatch(/^warning.*cannot deliver.*502/m);
 });

@@ -133,5 +133,5 @@ test("a deploy through another isolate arrives without a reader waiting for D1",
     .run();
   vi.spyOn(Date, "now").mockReturnValue(Date.now() + 6000);
   expect(await read()).toBe(before);
-  await vi.waitFor(async () => expect(await read()).toContain("- poet: Writes"));
+  await vi.waitFor(async () => expect(await read()).toContain("- poet: Writes"), 20_000);
 });

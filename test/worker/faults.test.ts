@@ -2,7 +2,9 @@ import { afterAll, expect, onTestFinished, test } from "vitest";
 import { newPool, scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { startServer, subtaskOf } from "../support/server.ts";
 
-const server = await startServer({ SWARMDEX_LEASE_SECONDS: "2" });
+/** Also how long a webhook has to answer, so it must outlast a stall of this process. */
+const LEASE_SECONDS = 4;
+const server = await startServer({ SWARMDEX_LEASE_SECONDS: String(LEASE_SECONDS) });
 afterAll(server.stop);
 
 const detail = (swarm, id) => server.get(`/v1/swarms/${swarm.id}/subtasks/${id}`);
@@ -119,7 +121,7 @@ test("an outage longer than the lease costs a healthy attempt nothing", async ()
   const runner = await scriptedRunner(server, { pool });
   const swarm = await server.submit({ pool, subtasks: [task("a"), task("b", "a")] });
   const attempt = await runner.got("a");
-  await server.restart(() => new Promise((resolve) => setTimeout(resolve, 2500)));
+  await server.restart(() => new Promise((resolve) => setTimeout(resolve, LEASE_SECONDS * 1250)));
   await until(async () => (await runner.report({ active: [attempt.attempt_id] }).catch(() => null))?.status === 200);
   await runner.finish(attempt);
   await runner.finish(await runner.got("b"));
