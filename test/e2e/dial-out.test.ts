@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import net from "node:net";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
@@ -10,7 +10,8 @@ import { startServer, subtaskOf } from "../support/server.ts";
 
 let server: Awaited<ReturnType<typeof startServer>>;
 beforeAll(async () => {
-  server = await startServer({ SWARMDEX_LEASE_SECONDS: "3" });
+  // A runner hangs up on a ping that is unanswered for a third of this, which must outlast a stall.
+  server = await startServer({ SWARMDEX_LEASE_SECONDS: "10" });
 });
 afterAll(() => server.stop());
 
@@ -37,11 +38,13 @@ test("a runner without --listen works, and a restart of the Worker costs no atte
   const [pool, dir] = [newPool(), folder()];
   const runner = startRunner(pool);
   const subtasks = [
-    { id: "long", run: `echo >> ${dir}/runs; until test -e ${dir}/go; do sleep 0.05; done` },
+    { id: "long", run: `echo >> ${dir}/runs; echo up; until test -e ${dir}/go; do sleep 0.05; done` },
     { id: "after", dependencies: ["long"], run: "echo done", context: { parent_task: "x".repeat(1_400_000) } },
   ];
   const swarm = await server.submit({ pool, subtasks });
-  await until(() => existsSync(`${dir}/runs`));
+  // The command runs before the pool has stored that it was accepted. The report that brings its log makes it do so.
+  const { attempt_id } = await until(async () => (await historyOf(swarm, "long"))[0]);
+  await until(async () => (await server.get(`/v1/swarms/${swarm.id}/attempts/${attempt_id}/log`)).text);
   await server.restart();
   folder({ go: "" }, dir);
   expect(subtaskOf(await server.ended(swarm), "after").result.result).toBe("done\n");

@@ -58,8 +58,10 @@ test("/fix on an issue ends in a pull request, and /fix on that updates its bran
   // This event names no installation. GitHub takes the first comment, but the server stops before it hears so.
   const issue = { number: 7, title: "Totals are off" };
   let restarted: Promise<void> | undefined;
-  github.fail(/POST .*comments/, { acts: true, meanwhile: () => (restarted ??= server.restart()) });
-  const { swarms } = await comment(issue, "/fix");
+  // The comment can overtake the hook's answer, which the restart must not cut off.
+  github.fail(/POST .*comments/, { acts: true, meanwhile: () => (restarted ??= asked.then(() => server.restart())) });
+  const asked = comment(issue, "/fix");
+  const { swarms } = await asked;
   await until(() => comments.length > 0);
   await restarted;
   expect(comments[0].body).toMatch(/Fix: Totals are off: running.*runner/s);

@@ -16,7 +16,9 @@ test("an approval holds no slot, survives a restart, and is given or refused fro
   const runner = await scriptedRunner(server, { pool, capacity: 1, answer: () => ({}) });
   const held = ["yes", "no"].map((id) => ({ ...task(id), approval: true, priority: 9 }));
   const { id } = await server.submit({ pool, subtasks: [...held, task("free"), task("after", "no")] });
-  await until(async () => (await server.get(`/v1/swarms/${id}`)).counts.completed === 1);
+  // The swarm has the result before the pool frees the slot. Only the report's answer shows that both are stored.
+  await until(() => runner.seen.length > 0 && runner.active.size === 0);
+  expect((await server.get(`/v1/swarms/${id}`)).counts.completed).toBe(1);
   await server.restart();
   expect((await server.get(`/v1/swarms/${id}`)).reason).toBe("Waiting for approval of yes, no");
   await server.expectStatus(409, "POST", `/v1/swarms/${id}/subtasks/after/approve`);
