@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { afterAll, describe, expect, test, vi } from "vitest";
+import { Rollout } from "../../runner/executors/codex/rollout.ts";
 import { createCodexExecutor } from "../../runner/executors/codex.ts";
 import { createSubTask } from "../../schema/lifecycle.ts";
 import { folder, git } from "../support/files.ts";
@@ -185,9 +186,15 @@ describe.concurrent("the pinned Codex", () => {
   });
 
   test("reports what a cancelled attempt spent, and leaves only its work", async () => {
-    const [stop, directory] = [new AbortController(), folder()];
-    const running = run(model.task(shell("sleep 1; touch started; sleep 60")), { signal: stop.signal, directory });
+    const [stop, directory, scratchDir] = [new AbortController(), folder(), folder()];
+    const running = run(model.task(shell("touch started; sleep 60")), { signal: stop.signal, directory, scratchDir });
     await vi.waitFor(() => expect(readdirSync(directory)).toContain("started"), { timeout: 60_000 });
+    // Codex may start a call before it has recorded the reply's usage.
+    const rollout = new Rollout(`${scratchDir}/codex-home`, () => {});
+    await vi.waitUntil(() => {
+      rollout.catchUp();
+      return rollout.spent.usage;
+    }, 20_000);
     stop.abort();
     const { outcome, files } = await running;
     expect(outcome).toMatchObject({ success: false, error: "Codex was stopped", usage: { input_tokens: 100 } });

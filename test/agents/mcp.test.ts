@@ -2,6 +2,7 @@ import { execa } from "execa";
 import { afterAll, expect, test } from "vitest";
 import { swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
+import { until } from "../support/scripted-runner.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 import { CLAUDE, calling, saying, startModel } from "./pinned.ts";
 
@@ -38,7 +39,7 @@ test("Claude Code finds an agent, reads it and starts a swarm", async () => {
   expect(task.requests[0].tools.filter((name) => name.startsWith("mcp__dex__"))).toHaveLength(8);
   expect(task.requests[1].text).toContain("- mute: Feeds owls");
   expect(task.requests[1].text).toContain("Move slowly.");
-  const [swarm] = (await server.get("/v1/swarms")).swarms;
+  const swarm = await until(async () => (await server.get("/v1/swarms")).swarms[0]);
   expect(swarm.name).toBe("feeding");
   expect(task.requests[2].text).toContain(swarm.id);
 });

@@ -126,10 +126,11 @@ test("a comment on a pull request continues swarmdex's branch, builds on another
     { base: "feature", closes: null, status: false },
   ]);
   expect((await trial({ repo: null })).reason).toContain("fork");
-  expect(await deliver("issue_comment", comment({ onPull: 7 }))).toMatchObject({
-    swarms: [],
-    ignored: expect.stringContaining("fork"),
-  });
+  // The hook's answer waits only briefly for the look-up that finds the fork.
+  const { delivery } = await deliver("issue_comment", comment({ onPull: 7 }));
+  expect((await settled(delivery)).outcomes).toMatchObject([
+    { status: "ignored", swarm: null, reason: expect.stringContaining("fork") },
+  ]);
 });
 
 test("a look-up that hangs does not hold the answer, and is tried again after a restart", async () => {
