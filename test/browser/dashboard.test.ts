@@ -3,7 +3,7 @@ import { Webhook } from "standardwebhooks";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
-import { newPool, scriptedRunner, task } from "../support/scripted-runner.ts";
+import { newPool, scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { ADMIN_TOKEN, startServer, subtaskOf } from "../support/server.ts";
 import { launchChromium } from "./chromium.mjs";
 
@@ -30,12 +30,16 @@ async function open(route, { token = ADMIN_TOKEN, ...options } = {}) {
     expect(faults).toEqual([]);
   });
   await page.goto(token ? `${server.url}/#token=${token}` : server.url);
-  if (token) await page.getByRole("heading", { name: "Swarms" }).waitFor();
+  // The heading is drawn before the page listens for a change of route. A list that has loaded comes after.
+  if (token) await page.locator(".card, .empty:not(.loading)").first().waitFor();
+  if (token) await page.getByRole("heading", { name: "Swarms", exact: true }).waitFor();
   if (route) await page.goto(`${server.url}/#/${route}`);
   return Object.assign(page, {
     shows: (text, where = "main") => expect.poll(() => page.locator(where).innerText()).toMatch(text),
     node: (name) => page.locator(".node", { has: page.getByText(name, { exact: true }) }),
     push: (name, where = "main") => page.locator(where).getByRole("button", { name, exact: true }).click(),
+    /** A panel takes the focus, and listens for keys, a frame after it is drawn. */
+    panelReady: () => page.locator(".panel:focus").waitFor(),
     focused: () => page.locator(":focus").innerText(),
     /** Set `SCREENSHOTS` to a folder to look at the pages. */
     shoot: (name) =>
@@ -229,13 +233,14 @@ subtasks: [{ id: s, for_each: "{{ inputs.files }}", instruction: "Study {{ item 
 
   const runner = await scriptedRunner(server, { name: "laptop", capacity: 8 });
   await page.goto(`${server.url}/#/templates?name=study`);
+  await page.panelReady();
   await page.getByLabel("topic").fill("speed");
   await page.getByLabel("files").fill("a, b\nc\n");
   await page.getByLabel("deep").uncheck();
   await page.shoot("template");
   await page.push("Start");
   await expect.poll(() => page.locator(".node.running").count()).toBe(2);
-  expect(runner.seen[0].subtask.instruction).toMatch(/a, b.*speed.*false/s);
+  expect((await until(() => runner.seen[0])).subtask.instruction).toMatch(/a, b.*speed.*false/s);
 
   await page.goto(`${server.url}/#/runners`);
   await page.shows(/laptop.*ready\s+2\/8/s);
@@ -273,6 +278,7 @@ test("a thousand subtasks keep the page small, and the keyboard reaches them all
   expect(await page.focused()).toMatch(/^t40\b/);
   await page.keyboard.press("Enter");
   await page.shows(/Work on t40/, ".panel");
+  await page.panelReady();
   await page.keyboard.press("Escape");
   await expect.poll(page.focused).toMatch(/^t40\s+completed · /);
   await page.keyboard.press("Tab");
