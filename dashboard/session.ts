@@ -1,5 +1,5 @@
 import { createContext } from "preact";
-import { useContext, useEffect, useMemo, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Client } from "../client/client.ts";
 
 const KEY = "swarmdex.token";
@@ -29,8 +29,8 @@ export function useSession(): Session {
     setRefused(refused);
   };
 
-  useEffect(() => (token ? localStorage.setItem(KEY, token) : localStorage.removeItem(KEY)), [token]);
-  useEffect(() => {
+  useLayoutEffect(() => (token ? localStorage.setItem(KEY, token) : localStorage.removeItem(KEY)), [token]);
+  useLayoutEffect(() => {
     const listening = new AbortController();
     const { signal } = listening;
     addEventListener("storage", () => setToken(localStorage.getItem(KEY)), { signal });

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
 interface PanelProps {
   title: string;
@@ -10,7 +10,7 @@ interface PanelProps {
 /** Details beside a page. It takes the focus, and Escape gives that back to what opened it. */
 export function Panel({ title, closeLink, children }: PanelProps): VNode {
   const panel = useRef<HTMLElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const opener = document.activeElement;
     panel.current?.focus({ preventScroll: true });
     return () => {
@@ -18,7 +18,7 @@ export function Panel({ title, closeLink, children }: PanelProps): VNode {
       if (isFocusFree && opener instanceof HTMLElement) opener.focus({ preventScroll: true });
     };
   }, []);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const close = ({ key }: KeyboardEvent): void => {
       if (key === "Escape" && !document.querySelector("dialog[open]")) location.assign(closeLink);
     };

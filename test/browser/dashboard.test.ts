@@ -30,16 +30,12 @@ async function open(route, { token = ADMIN_TOKEN, ...options } = {}) {
     expect(faults).toEqual([]);
   });
   await page.goto(token ? `${server.url}/#token=${token}` : server.url);
-  // The heading is drawn before the page listens for a change of route. A list that has loaded comes after.
-  if (token) await page.locator(".card, .empty:not(.loading)").first().waitFor();
   if (token) await page.getByRole("heading", { name: "Swarms", exact: true }).waitFor();
   if (route) await page.goto(`${server.url}/#/${route}`);
   return Object.assign(page, {
     shows: (text, where = "main") => expect.poll(() => page.locator(where).innerText()).toMatch(text),
     node: (name) => page.locator(".node", { has: page.getByText(name, { exact: true }) }),
     push: (name, where = "main") => page.locator(where).getByRole("button", { name, exact: true }).click(),
-    /** A panel takes the focus, and listens for keys, a frame after it is drawn. */
-    panelReady: () => page.locator(".panel:focus").waitFor(),
     focused: () => page.locator(":focus").innerText(),
     /** Set `SCREENSHOTS` to a folder to look at the pages. */
     shoot: (name) =>
@@ -72,6 +68,38 @@ test("a new server says what to do on each empty page", async () => {
   expect((await fetch(server.url)).headers.get("content-security-policy")).toMatch(
     /default-src 'none'.*script-src 'self';/,
   );
+});
+
+test("a link, a sign-in and Escape count before the next frame is drawn", async () => {
+  const withoutFrames = () => Object.assign(window, { requestAnimationFrame: () => 0, setTimeout: () => 0 }) && null;
+  const early = await open(null, { token: null });
+  await early.addInitScript(withoutFrames);
+  await early.reload();
+  await early.goto(`${server.url}/#token=${ADMIN_TOKEN}`);
+  await early.getByRole("heading", { name: "Swarms", exact: true }).waitFor();
+  await early.reload();
+  await early.getByRole("link", { name: "Runners", exact: true }).click();
+  await early.getByRole("heading", { name: "Runners", exact: true }).waitFor();
+
+  const swarm = await server.submit({ pool: newPool(), subtasks: [task("a")] });
+  const page = await open(`swarms/${swarm.id}`);
+  await page.node("a").waitFor();
+  const onAppearing = await page.node("a").evaluate(
+    (node) =>
+      new Promise((resolve) => {
+        new MutationObserver((_, observer) => {
+          if (!document.querySelector(".panel")) return;
+          observer.disconnect();
+          resolve(document.activeElement.className);
+          dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
+        }).observe(document.body, { childList: true, subtree: true });
+        node.focus();
+        node.click();
+      }),
+  );
+  expect(onAppearing).toBe("panel");
+  await page.locator(".panel").waitFor({ state: "detached" });
+  await expect.poll(page.focused).toMatch(/^a\b/);
 });
 
 test("a token signs in, outlasts a reload, and is dropped once it is revoked", async () => {
@@ -233,7 +261,6 @@ subtasks: [{ id: s, for_each: "{{ inputs.files }}", instruction: "Study {{ item 
 
   const runner = await scriptedRunner(server, { name: "laptop", capacity: 8 });
   await page.goto(`${server.url}/#/templates?name=study`);
-  await page.panelReady();
   await page.getByLabel("topic").fill("speed");
   await page.getByLabel("files").fill("a, b\nc\n");
   await page.getByLabel("deep").uncheck();
@@ -278,7 +305,6 @@ test("a thousand subtasks keep the page small, and the keyboard reaches them all
   expect(await page.focused()).toMatch(/^t40\b/);
   await page.keyboard.press("Enter");
   await page.shows(/Work on t40/, ".panel");
-  await page.panelReady();
   await page.keyboard.press("Escape");
   await expect.poll(page.focused).toMatch(/^t40\s+completed · /);
   await page.keyboard.press("Tab");
