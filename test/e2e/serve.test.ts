@@ -1,15 +1,19 @@
-import { readFileSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { chmodSync, readFileSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import net from "node:net";
 import path from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { startCommand, swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
+import { lastingPort } from "../support/ports.ts";
 
 const LISTENING = /listening on (http:\S+:(\d+))\n/;
 const serveOn = (port, state) => ["serve", "--port", port, "--state", state];
 
 test("a server has its port and folder to itself, and a SIGKILL frees both", async () => {
   const state = folder();
-  const first = startCommand(serveOn(0, state));
+  const first = startCommand(serveOn(await lastingPort(), state));
   const [, url, port] = await first.printed(LISTENING);
   const token = readFileSync(path.join(state, "token"), "utf8").trim();
   expect(statSync(path.join(state, "token")).mode & 0o777).toBe(0o600);
@@ -27,6 +31,22 @@ test("a server has its port and folder to itself, and a SIGKILL frees both", asy
   expect((await fetch(`${url}/v1/agents`, { headers: { authorization: `Bearer ${token}` } })).status).toBe(200);
   expect((await second.stop()).exitCode).toBe(0);
   await expect(fetch(`${url}/healthz`)).rejects.toThrow();
+});
+
+test.each([
+  ["a port in use", "", /^error: Port \d+ is already in use.*$/],
+  ["any other cause", 'said="No room"', /^error: The server could not start: No room$/],
+])("a failed start names %s, even when workerd's output is read after its end", async (_, reword, message) => {
+  const taken = net.createServer().listen(0, "127.0.0.1");
+  await once(taken, "listening");
+  onTestFinished(() => taken.close());
+  // Miniflare learns of the end when descriptor 3 closes.
+  const script = `#!/bin/sh\nsaid=$("$WORKERD" "$@" 2>&1)\n${reword}\nexec 3>&-\nsleep 0.3\necho "$said" >&2\n`;
+  const late = path.join(folder({ late: script }), "late");
+  chmodSync(late, 0o755);
+  const env = { MINIFLARE_WORKERD_PATH: late, WORKERD: createRequire(import.meta.url)("workerd").default };
+  const ended = await swarmdex(serveOn(taken.address().port, folder()), { env });
+  expect(ended).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(message) });
 });
 
 test("a bad setting stops the start", async () => {

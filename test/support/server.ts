@@ -3,14 +3,19 @@ import { tmpdir } from "node:os";
 import path from "node:path";
 import { expect } from "vitest";
 import { startWorkerd } from "../../cli/local/workerd.ts";
+import { lastingPort } from "./ports.ts";
 
 export const ADMIN_TOKEN = "test-admin-token-0123456789abcdef";
 
 /** The built Worker on real workerd, in a folder of its own. */
 export async function startServer(settings = {}) {
   const stateDir = mkdtempSync(path.join(tmpdir(), "swarmdex-server-"));
-  const options = { stateDir, settings: { SWARMDEX_TOKEN: ADMIN_TOKEN, SWARMDEX_LOG_LEVEL: "error", ...settings } };
-  let workerd = await startWorkerd({ port: 0, ...options });
+  const options = {
+    port: await lastingPort(),
+    stateDir,
+    settings: { SWARMDEX_TOKEN: ADMIN_TOKEN, SWARMDEX_LOG_LEVEL: "error", ...settings },
+  };
+  let workerd = await startWorkerd(options);
   const { url } = workerd;
 
   async function call(method, route, body, { token = ADMIN_TOKEN, headers = {} } = {}) {
@@ -53,7 +58,7 @@ export async function startServer(settings = {}) {
     async restart(whileDown = async () => {}) {
       await workerd.stop();
       await whileDown();
-      workerd = await startWorkerd({ port: Number(new URL(url).port), ...options });
+      workerd = await startWorkerd(options);
     },
     async stop() {
       await workerd.stop();
