@@ -34,14 +34,15 @@ test("a server has its port and folder to itself, and a SIGKILL frees both", asy
 });
 
 test.each([
-  ["a port in use", "", /^error: Port \d+ is already in use.*$/],
+  ["a port in use", 'said=$("$WORKERD" "$@" 2>&1)', /^error: Port \d+ is already in use.*$/],
   ["any other cause", 'said="No room"', /^error: The server could not start: No room$/],
-])("a failed start names %s, even when workerd's output is read after its end", async (_, reword, message) => {
+  ["a silent end", "", /^error: The server could not start: workerd ended without a message$/],
+])("a failed start names %s, even when workerd's output is read after its end", async (_, run, message) => {
   const taken = net.createServer().listen(0, "127.0.0.1");
   await once(taken, "listening");
   onTestFinished(() => taken.close());
   // Miniflare learns of the end when descriptor 3 closes.
-  const script = `#!/bin/sh\nsaid=$("$WORKERD" "$@" 2>&1)\n${reword}\nexec 3>&-\nsleep 0.3\necho "$said" >&2\n`;
+  const script = `#!/bin/sh\n${run}\ncat >/dev/null\nexec 3>&-\nsleep 0.3\necho "$said" >&2\n`;
   const late = path.join(folder({ late: script }), "late");
   chmodSync(late, 0o755);
   const env = { MINIFLARE_WORKERD_PATH: late, WORKERD: createRequire(import.meta.url)("workerd").default };
