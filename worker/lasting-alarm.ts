@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { Env } from "./env.ts";
 import { logError } from "./log.ts";
 
-/** Well inside a lease, which an attempt at the edge renews from its alarm. */
+/** Well inside the default lease, which an attempt at the edge renews from its alarm. */
 const AFTER_FAILURE_MS = 15_000;
 
 type ObjectClass = new (ctx: DurableObjectState, env: Env) => DurableObject<Env>;
@@ -24,6 +24,8 @@ export function withLastingAlarm(Base: ObjectClass): ObjectClass {
     }
 
     override async alarm(info?: AlarmInvocationInfo): Promise<void> {
+      // An object that resets itself, as after a failed write, can store nothing afterwards.
+      if (info?.isRetry) await storeNextTry(this.ctx.storage);
       try {
         await super.alarm?.(info);
       } catch (error) {
@@ -49,6 +51,10 @@ class FailedObject extends DurableObject<Env> {
 
 async function tryAgainLater({ storage, id }: DurableObjectState, event: string, error: unknown): Promise<void> {
   logError(event, error, { object: id.toString() });
+  await storeNextTry(storage);
+}
+
+async function storeNextTry(storage: DurableObjectStorage): Promise<void> {
   await storage.setAlarm(Date.now() + AFTER_FAILURE_MS);
   await storage.sync();
 }

@@ -38,3 +38,30 @@ test("an object that cannot start gives callers the cause, and keeps an alarm fo
   expect(await alarmOf(object)).not.toBeNull();
   expect(await object().runners()).toEqual([]);
 });
+
+test("an alarm that wakes an object that cannot start is set again", async () => {
+  const object = () => env.POOLS.getByName("woken");
+  const log = vi.spyOn(console, "error").mockImplementation(() => {});
+  await object().runners();
+  const load = vi.spyOn(PoolStore.prototype, "load").mockImplementation(fail);
+  log.mockClear();
+  vi.spyOn(PoolObject.prototype, "alarm").mockImplementationOnce(function () {
+    this.ctx.abort("The platform's retry must start the object anew");
+  });
+  await runInDurableObject(object(), (_, { storage }) => storage.setAlarm(Date.now() + 1)).catch(() => {});
+  await vi.waitFor(() => expect(log.mock.lastCall[0]).toMatch(/object_start_failed/), { timeout: 30_000 });
+  load.mockRestore();
+  await vi.waitFor(async () => expect(await alarmOf(object)).toBeGreaterThan(Date.now()), { timeout: 30_000 });
+});
+
+test("a retried alarm stores the next try before its work, which may reset the object", async () => {
+  const stored = [];
+  vi.spyOn(SwarmObject.prototype, "alarm").mockImplementation(async function () {
+    stored.push(await this.ctx.storage.getAlarm());
+  });
+  await runInDurableObject(env.SWARMS.getByName("retried"), async (object) => {
+    await object.alarm({ isRetry: false, retryCount: 0 });
+    await object.alarm({ isRetry: true, retryCount: 1 });
+  });
+  expect(stored).toEqual([null, expect.any(Number)]);
+});
