@@ -283,3 +283,17 @@ test("the OpenAPI document is open, and every route in it needs a token", async 
     }
   }
 });
+
+test("every read that takes query parameters names one that it does not know", async () => {
+  const { paths } = await server.get("/v1/openapi.json");
+  const routes = Object.keys(paths).filter((path) => paths[path].get?.parameters?.some((each) => each.in === "query"));
+  expect(routes).toEqual(expect.arrayContaining(["/v1/swarms", "/v1/subtasks", "/v1/runners", "/v1/index"]));
+  const { id } = await server.submit({ pool: newPool(), subtasks: [task("a")] });
+  for (const path of routes) {
+    const route = path
+      .replace("{id}", id)
+      .replace("{hash}", "0".repeat(64))
+      .replace(/\{\w+\}/g, "managed");
+    expect((await server.expectStatus(422, "GET", `${route}?staus=failed`)).detail, path).toContain("staus");
+  }
+});

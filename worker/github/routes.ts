@@ -19,7 +19,7 @@ githubRoutes.openapi(
     summary: "See what is set up for GitHub, and try the credentials on a repository",
     // The answer tells whether a private repository exists.
     middleware: [requireScope("admin")],
-    request: { query: z.object({ repository: githubRepositorySchema.optional() }) },
+    request: { query: z.strictObject({ repository: githubRepositorySchema.optional() }) },
     responses: { 200: jsonAnswer(githubCheckSchema, "What is set, and what GitHub refused"), ...PROBLEMS },
   }),
   async (c) => {

@@ -25,7 +25,7 @@ historyRoutes.openapi(
     path: "/v1/swarms",
     summary: "List swarms from D1, newest first",
     middleware: [requireScope("read")],
-    request: { query: z.object({ ...paging, status: swarmStatusSchema.optional() }) },
+    request: { query: z.strictObject({ ...paging, status: swarmStatusSchema.optional() }) },
     responses: { 200: jsonAnswer(swarmPageSchema, "A page of swarms, without their subtasks"), ...PROBLEMS },
   }),
   async (c) => c.json(await listSwarms(c.env.DB, { ...c.req.valid("query"), pools: c.var.caller.pools }), 200),
@@ -38,7 +38,11 @@ historyRoutes.openapi(
     summary: "List subtasks from D1",
     middleware: [requireScope("read")],
     request: {
-      query: z.object({ ...paging, swarm: z.string().max(128).optional(), status: subtaskStatusSchema.optional() }),
+      query: z.strictObject({
+        ...paging,
+        swarm: z.string().max(128).optional(),
+        status: subtaskStatusSchema.optional(),
+      }),
     },
     responses: { 200: jsonAnswer(subtaskPageSchema, "A page of subtasks"), ...PROBLEMS },
   }),

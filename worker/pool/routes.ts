@@ -91,7 +91,7 @@ runnerRoutes.openapi(
     path: "/v1/runners",
     summary: "List runners",
     middleware: [requireScope("read")],
-    request: { query: z.object({ pool: poolNameSchema.optional() }) },
+    request: { query: z.strictObject({ pool: poolNameSchema.optional() }) },
     responses: { 200: jsonAnswer(runnerListSchema, "Runners with their load and last contact"), ...PROBLEMS },
   }),
   async (c) => {

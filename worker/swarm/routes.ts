@@ -96,7 +96,7 @@ swarmRoutes.openapi(
     middleware: asReader,
     request: {
       params,
-      query: z.object({
+      query: z.strictObject({
         wait: z.coerce
           .number()
           .nonnegative()
@@ -133,7 +133,7 @@ swarmRoutes.openapi(
     path: "/v1/swarms/{id}/attempts/{attempt_id}/log",
     summary: "Read an attempt's log",
     middleware: asReader,
-    request: { params: params.extend({ attempt_id: z.string() }), query: z.object({ after: position }) },
+    request: { params: params.extend({ attempt_id: z.string() }), query: z.strictObject({ after: position }) },
     responses: { 200: jsonAnswer(logPageSchema, "The log from `after` on"), ...PROBLEMS },
   }),
   async (c) => {

@@ -18,6 +18,7 @@ import { readStandardHeaders, verifyGithub, verifyStandard } from "./signatures.
 
 const IGNORED_BYTES = 4096;
 
+// Not strict: a sender may add parameters of its own, and a refusal would lose its event.
 const query = z.object({ project: layerNameSchema.default("default") });
 const responses = { 202: jsonAnswer(hookAnswerSchema, "The delivery is stored"), ...PROBLEMS };
 
