@@ -7,9 +7,8 @@ import { lastingPort } from "./ports.ts";
 
 export const ADMIN_TOKEN = "test-admin-token-0123456789abcdef";
 
-/** The built Worker on real workerd, in a folder of its own. */
-export async function startServer(settings = {}) {
-  const stateDir = mkdtempSync(path.join(tmpdir(), "swarmdex-server-"));
+/** The built Worker on real workerd, in a folder of its own, which `stop` removes. */
+export async function startServer(settings = {}, stateDir = mkdtempSync(path.join(tmpdir(), "swarmdex-server-"))) {
   const options = {
     port: await lastingPort(),
     stateDir,
