@@ -7,8 +7,10 @@ import { ADMIN_TOKEN } from "../support/server.ts";
 
 export const SETTINGS = {
   SWARMDEX_WEBHOOK_SECRET: `whsec_${Buffer.alloc(32, 1).toString("base64")}`,
-  // The longest there is, so that saved swarms do not expire as they are opened.
+  // The longest there is: a release's ended swarms expire ten years after it was saved.
   SWARMDEX_RETENTION_DAYS: "3650",
+  // Answers name the model, and the default may change.
+  SWARMDEX_MODEL_PRIMARY: "team-model",
 };
 export const KEYED = { headers: { "idempotency-key": "first" } };
 
@@ -74,5 +76,7 @@ export async function fill(server) {
   ]);
   // These go on with the clock.
   delete answers[`/v1/swarms/${waiting.id}`].stats;
+  // This follows the built-in agents' wording too.
+  delete answers["/v1/skills"].version;
   return { answers, token, plan, completed: completed.id, failed: failed.id, waiting: waiting.id };
 }
