@@ -1,10 +1,10 @@
 import path from "node:path";
-import { Webhook } from "standardwebhooks";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
 import { newPool, scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { ADMIN_TOKEN, startServer, subtaskOf } from "../support/server.ts";
+import { signedHeaders } from "../support/signed-headers.ts";
 import { launchChromium } from "./chromium.mjs";
 
 const MARKUP = '<img src=x onerror="document.title=1"> <b>bold</b>';
@@ -273,13 +273,8 @@ subtasks: [{ id: s, for_each: "{{ inputs.files }}", instruction: "Study {{ item 
   await page.shows(/laptop.*ready\s+2\/8/s);
   await page.shoot("runners");
 
-  const [body, now] = [JSON.stringify({ note: MARKUP }), new Date()];
-  const signature = new Webhook(SECRET).sign("one", now, body);
-  const headers = {
-    "webhook-id": "one",
-    "webhook-timestamp": `${Math.floor(now / 1000)}`,
-    "webhook-signature": signature,
-  };
+  const body = JSON.stringify({ note: MARKUP });
+  const headers = signedHeaders(SECRET, "one", body);
   await server.expectStatus(202, "POST", "/hooks/study", body, { token: null, headers });
   await page.goto(`${server.url}/#/deliveries`);
   await page.locator("tbody a").first().click();

@@ -1,8 +1,8 @@
-import { Webhook } from "standardwebhooks";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { logError } from "../../worker/log.ts";
 import { startCommand, swarmdex } from "../support/command.ts";
 import { folder, repository } from "../support/files.ts";
+import { signedHeaders } from "../support/signed-headers.ts";
 
 const ADMIN = "admin-token-that-stays-out-of-the-log";
 const HOOK_SECRET = `whsec_${btoa("a secret of at least 24 bytes")}`;
@@ -47,13 +47,8 @@ test("each event is one line of ids, with no secret and no free text", async () 
   const { id } = await call("POST", "/v1/swarms", { name: PRIVATE, repo: { url: repo.url }, subtasks });
   expect((await call("GET", `/v1/swarms/${id}?wait=30`)).status).toBe("completed");
 
-  const [body, now] = [JSON.stringify({ text: PRIVATE }), new Date()];
-  const headers = {
-    "content-type": "application/json",
-    "webhook-id": PRIVATE,
-    "webhook-timestamp": String(Math.floor(now / 1000)),
-    "webhook-signature": new Webhook(HOOK_SECRET).sign(PRIVATE, now, body),
-  };
+  const body = JSON.stringify({ text: PRIVATE });
+  const headers = { "content-type": "application/json", ...signedHeaders(HOOK_SECRET, PRIVATE, body) };
   const hook = await (await fetch(`${url}/hooks/hooked`, { method: "POST", headers, body })).json();
   expect((await call("GET", `/v1/swarms/${hook.swarms[0]}?wait=30`)).status).toBe("failed");
   await runner.stop("SIGKILL");

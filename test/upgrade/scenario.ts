@@ -1,9 +1,9 @@
-import { Webhook } from "standardwebhooks";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
 import { Client } from "../../client/client.ts";
 import { folder } from "../support/files.ts";
 import { scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { ADMIN_TOKEN } from "../support/server.ts";
+import { signedHeaders } from "../support/signed-headers.ts";
 
 export const SETTINGS = {
   SWARMDEX_WEBHOOK_SECRET: `whsec_${Buffer.alloc(32, 1).toString("base64")}`,
@@ -29,12 +29,8 @@ async function deployTwice(server) {
 }
 
 async function deliver(server) {
-  const [id, at, body] = ["alert-1", new Date(), '{"level":"high"}'];
-  const headers = {
-    "webhook-id": id,
-    "webhook-timestamp": String(Math.floor(at / 1000)),
-    "webhook-signature": new Webhook(SETTINGS.SWARMDEX_WEBHOOK_SECRET).sign(id, at, body),
-  };
+  const body = '{"level":"high"}';
+  const headers = signedHeaders(SETTINGS.SWARMDEX_WEBHOOK_SECRET, "alert-1", body);
   const { delivery } = await server.expectStatus(202, "POST", "/hooks/alert", body, { token: null, headers });
   await until(async () => !(await server.get(`/v1/deliveries/${delivery}`)).pending);
   return delivery;

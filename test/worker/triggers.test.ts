@@ -2,13 +2,13 @@ import { createHmac, randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import path from "node:path";
-import { Webhook } from "standardwebhooks";
 import { afterAll, expect, test, vi } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
 import { Client } from "../../client/client.ts";
 import { swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";
+import { signedHeaders } from "../support/signed-headers.ts";
 import { comment, pullRequest, push, SHA } from "./github-events.ts";
 
 const GITHUB_SECRET = "a secret for GitHub";
@@ -57,11 +57,7 @@ async function project(templates, name = randomUUID()) {
     });
   }
   function hook(template, body = "{}", { id = randomUUID(), secret = SECRET, at = new Date() } = {}) {
-    const headers = { "webhook-id": id, "webhook-timestamp": String(Math.floor(at / 1000)) };
-    return post(`/hooks/${template}`, body, {
-      ...headers,
-      "webhook-signature": new Webhook(secret).sign(id, at, body),
-    });
+    return post(`/hooks/${template}`, body, signedHeaders(secret, id, body, at));
   }
   return { name, send, hook, deliver: async (...request) => (await send(...request)).json };
 }
