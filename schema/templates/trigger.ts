@@ -25,7 +25,7 @@ const allowedSchema = z
     'Expected write, owner, member, collaborator, contributor, anyone or "@login"',
   );
 
-const githubFilterSchema = z.strictObject({
+const forgeFilterSchema = z.strictObject({
   event: oneOrMore(wordSchema),
   // The sender of a repository_dispatch chooses its action freely.
   action: oneOrMore(nameSchema).optional(),
@@ -38,7 +38,7 @@ const githubFilterSchema = z.strictObject({
     .optional(),
   allow: oneOrMore(allowedSchema).default([WRITERS]),
 });
-export type GithubFilter = z.output<typeof githubFilterSchema>;
+export type ForgeFilter = z.output<typeof forgeFilterSchema>;
 
 export const DEFAULT_WEBHOOK_SECRET = "SWARMDEX_WEBHOOK_SECRET";
 
@@ -75,7 +75,7 @@ const cronSchema = z
   .refine(ticks, 'Expected five cron fields that name a time, such as "0 3 * * *"');
 
 export const triggersSchema = z.strictObject({
-  github: oneOrMore(githubFilterSchema).optional(),
+  github: oneOrMore(forgeFilterSchema).optional(),
   // A bare `webhook:` is null in YAML.
   webhook: z
     .preprocess((given) => given ?? {}, z.strictObject({ secret: secretNameSchema.default(DEFAULT_WEBHOOK_SECRET) }))

@@ -3,11 +3,11 @@ import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { createSubTask } from "../../schema/swarm/lifecycle.ts";
 import { GithubClient } from "../../worker/forge/github/client.ts";
 import { readDiff, readPullRequest, readReviews } from "../../worker/forge/github/lookup.ts";
-import { isOwnText } from "../../worker/forge/github/markers.ts";
-import { newPace } from "../../worker/forge/github/pace.ts";
 import { askPermission } from "../../worker/forge/github/permission.ts";
-import { newReport } from "../../worker/forge/github/report.ts";
-import { syncReport } from "../../worker/forge/github/sync.ts";
+import { isOwnText } from "../../worker/forge/markers.ts";
+import { newPace } from "../../worker/forge/report/pace.ts";
+import { newReport } from "../../worker/forge/report/report.ts";
+import { syncReport } from "../../worker/forge/report/sync.ts";
 import { startGithub } from "../support/github.ts";
 
 let github: Awaited<ReturnType<typeof startGithub>>;

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import { markdownLine, plainLine, quoted } from "../../worker/forge/github/inert-text.ts";
+import { markdownLine, plainLine, quoted } from "../../worker/forge/report/inert-text.ts";
 
 const markdown = new MarkdownIt({ html: true });
 

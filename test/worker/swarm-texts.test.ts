@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { createSubTask } from "../../schema/swarm/lifecycle.ts";
 import { subtaskResultSchema } from "../../schema/swarm/subtask.ts";
 import { retryCommandFor } from "../../schema/swarm/wording.ts";
-import { commentText } from "../../worker/forge/github/texts.ts";
+import { commentText } from "../../worker/forge/report/texts.ts";
 import { swarmDigest } from "../../worker/mcp/swarm-digest.ts";
 
 const subtask = (id, fields) => ({ ...createSubTask({ id, instruction: "Work" }), ...fields });

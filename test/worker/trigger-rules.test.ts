@@ -1,17 +1,17 @@
 import { expect, test } from "vitest";
 import { triggersSchema } from "../../schema/templates/trigger.ts";
-import { hasCommand } from "../../worker/forge/github/events/command.ts";
-import { allowedBy, whyNoMatch } from "../../worker/forge/github/events/filter.ts";
-import { identifyEvent } from "../../worker/forge/github/events/identity.ts";
-import { readGithubEvent } from "../../worker/forge/github/events/payload.ts";
-import { placeOf } from "../../worker/forge/github/events/place.ts";
-import { whyNoPerson, whyNotTrusted } from "../../worker/forge/github/events/senders.ts";
-import { marker } from "../../worker/forge/github/markers.ts";
+import { hasCommand } from "../../worker/forge/events/command.ts";
+import { allowedBy, whyNoMatch } from "../../worker/forge/events/filter.ts";
+import { identifyEvent } from "../../worker/forge/events/identity.ts";
+import { readForgeEvent } from "../../worker/forge/events/payload.ts";
+import { placeOf } from "../../worker/forge/events/place.ts";
+import { whyNoPerson, whyNotTrusted } from "../../worker/forge/events/senders.ts";
+import { marker } from "../../worker/forge/markers.ts";
 import { comment, issue, pullRequest, push, SHA } from "./github-events.ts";
 
 /** As a server without credentials decides. */
 async function verdict(name, payload, filter = {}) {
-  const event = readGithubEvent(name, payload);
+  const event = readForgeEvent(name, payload);
   const { github } = triggersSchema.parse({ github: { event: name, ...filter } });
   const refusal = whyNoPerson(event) ?? whyNoMatch(github, event);
   return refusal ?? (await whyNotTrusted(event, allowedBy(github, event), null)) ?? placeOf(event).detail ?? "starts";
@@ -91,7 +91,7 @@ test.each([
 ])("%s", async (_, name, payload, filter, expected) => expect(await verdict(name, payload, filter)).toMatch(expected));
 
 test("a push pins its commit", () => {
-  expect(placeOf(readGithubEvent("push", push())).value).toEqual({ ref: SHA, sha: SHA, base: "main" });
+  expect(placeOf(readForgeEvent("push", push())).value).toEqual({ ref: SHA, sha: SHA, base: "main" });
 });
 
 test.for([
@@ -99,11 +99,11 @@ test.for([
   ["create", { ...issue(), ref: "v1", ref_type: "branch" }, "refs/heads/v1"],
   ["create", { ...issue(), ref: "v1", ref_type: "tag" }, "refs/tags/v1"],
 ])("%s names its ref in full, since a tag and a branch can share a name", ([name, payload, ref]) => {
-  expect(placeOf(readGithubEvent(name, payload)).value.ref).toBe(ref);
+  expect(placeOf(readForgeEvent(name, payload)).value.ref).toBe(ref);
 });
 
 test("an event is the same from an App's hook, and another when it happens again", () => {
-  const identity = (payload) => identifyEvent(readGithubEvent("issues", payload), payload, crypto.randomUUID());
+  const identity = (payload) => identifyEvent(readForgeEvent("issues", payload), payload, crypto.randomUUID());
   const labelled = (fields) => issue({ action: "labeled", label: "a", ...fields });
   expect(identity({ installation: { id: 1 }, ...labelled({ comments: 2 }) })).toBe(identity(labelled()));
   expect(identity(labelled({ updated_at: "2026-01-01T00:00:09Z" }))).not.toBe(identity(labelled()));

@@ -9,7 +9,7 @@ import { hasSkillFiles } from "../../schema/runner/skill-folders.ts";
 import { cutText, messageOf } from "../../schema/text.ts";
 import { backoffMs } from "../durable/backoff.ts";
 import type { Env } from "../env.ts";
-import { GithubError } from "../forge/github/error.ts";
+import { ForgeError } from "../forge/error.ts";
 import { githubRepository } from "./capabilities.ts";
 import { EdgeError } from "./error.ts";
 import { SKILLS_FOLDER } from "./skill-files.ts";
@@ -106,7 +106,7 @@ export function finishIfOver(job: Job): void {
 
 /** Waiting within the attempt keeps the steps that have been paid for. */
 export function applyFault(job: Job, cause: unknown): void {
-  const fault = cause instanceof EdgeError || cause instanceof GithubError ? cause : new EdgeError(messageOf(cause));
+  const fault = cause instanceof EdgeError || cause instanceof ForgeError ? cause : new EdgeError(messageOf(cause));
   const { message: error, retryable, retryAt } = fault;
   const now = Date.now();
   const resumeAt = Math.max(retryAt ?? 0, now + backoffMs(job.tries, RETRY_CAP_MS, Math.random()));

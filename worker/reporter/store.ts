@@ -1,4 +1,4 @@
-import { newReport, type Report } from "../forge/github/report.ts";
+import { newReport, type Report } from "../forge/report/report.ts";
 
 /** A swarm that keeps changing is read no more often than this. */
 const READ_GAP_MS = 1000;

@@ -1,7 +1,7 @@
 import { sha256Hex } from "../../schema/hash.ts";
 import type { Payload, TriggerDelivery } from "../../schema/templates/deliveries.ts";
-import { identifyEvent } from "../forge/github/events/identity.ts";
-import { readGithubEvent, timeOf } from "../forge/github/events/payload.ts";
+import { identifyEvent } from "../forge/events/identity.ts";
+import { readForgeEvent, timeOf } from "../forge/events/payload.ts";
 
 /** An event from GitHub, a webhook or a schedule. A delivery stores it as `arrival`. */
 export interface IncomingEvent
@@ -18,7 +18,7 @@ const SHOWN_ID_LENGTH = 256;
 
 export async function describeEvent(envelope: Envelope, payload: Payload): Promise<IncomingEvent> {
   const { trigger, project, sender_id } = envelope;
-  const github = trigger === "github" ? readGithubEvent(envelope.event, payload) : null;
+  const github = trigger === "github" ? readForgeEvent(envelope.event, payload) : null;
   const identity = github ? identifyEvent(github, payload, sender_id) : sender_id;
   return {
     ...envelope,

@@ -6,10 +6,10 @@ import type { Payload } from "../../schema/templates/deliveries.ts";
 import { expandTemplate } from "../../schema/templates/template.ts";
 import { type FoundTemplate, listTriggerable } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
-import { whyNoMatch } from "../forge/github/events/filter.ts";
-import { readGithubEvent } from "../forge/github/events/payload.ts";
-import { whyNoPerson } from "../forge/github/events/senders.ts";
-import { readStartContext, type StartContext } from "../forge/github/events/start-context.ts";
+import { whyNoMatch } from "../forge/events/filter.ts";
+import { readForgeEvent } from "../forge/events/payload.ts";
+import { whyNoPerson } from "../forge/events/senders.ts";
+import { readStartContext, type StartContext } from "../forge/events/start-context.ts";
 import type { Permissions } from "../forge/github/permission.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { IncomingEvent } from "./arrival.ts";
@@ -27,7 +27,7 @@ export async function findCandidates(
   payload: Payload,
 ): Promise<Checked<Candidate[]>> {
   const { trigger, project, event: name } = arrival;
-  const event = trigger === "github" ? readGithubEvent(name, payload) : null;
+  const event = trigger === "github" ? readForgeEvent(name, payload) : null;
   const detail = event && (name === "ping" ? "It is a ping: the webhook works" : whyNoPerson(event));
   if (detail) return { ok: false, detail };
   const value = (await listTriggerable(env, project)).flatMap((found): Candidate[] => {
@@ -47,7 +47,7 @@ interface Launch {
   source: Source;
 }
 
-/** Not `ok` if the event is to be ignored after all. Throws `HttpProblem` or `GithubError` if something fails. */
+/** Not `ok` if the event is to be ignored after all. Throws `HttpProblem` or `ForgeError` if something fails. */
 export async function prepareLaunch(
   env: Env,
   found: FoundTemplate,
@@ -58,7 +58,7 @@ export async function prepareLaunch(
   const { name, template } = found;
   const context: Checked<StartContext> =
     trigger === "github"
-      ? await readStartContext(env, template, readGithubEvent(eventName, payload), payload, permissions)
+      ? await readStartContext(env, template, readForgeEvent(eventName, payload), payload, permissions)
       : { ok: true, value: { event: payload, repo: template.repo, github: null } };
   if (!context.ok) return context;
   const { event, repo, github } = context.value;

@@ -1,6 +1,6 @@
 // Tells why a delivery failed, and whether to try it again.
 import { cutText } from "../../schema/text.ts";
-import { GithubError } from "../forge/github/error.ts";
+import { ForgeError } from "../forge/error.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { logError } from "../log.ts";
 
@@ -13,7 +13,7 @@ interface Failure {
 }
 
 export function readFailure(error: unknown): Failure {
-  if (error instanceof GithubError) {
+  if (error instanceof ForgeError) {
     return { reason: error.message, retryAt: error.retryable ? (error.retryAt ?? 0) : null };
   }
   if (error instanceof HttpProblem) {

@@ -2,7 +2,7 @@
 import type { Outcome, Payload } from "../../schema/templates/deliveries.ts";
 import type { FoundTemplate } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
-import { readGithubEvent } from "../forge/github/events/payload.ts";
+import { readForgeEvent } from "../forge/events/payload.ts";
 import type { Permissions } from "../forge/github/permission.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { findHeader, sendCommand } from "../swarm/access.ts";
@@ -72,7 +72,7 @@ export class Starter {
     );
     if (!launch.ok) return launch.detail;
     const { plan, concurrency, source } = launch.value;
-    const eventUrl = trigger === "github" ? readGithubEvent(event, payload).repository?.clone_url : undefined;
+    const eventUrl = trigger === "github" ? readForgeEvent(event, payload).repository?.clone_url : undefined;
     const named = describeStart(swarm, found, eventUrl ?? plan.repo?.url, concurrency);
     const order: Start["order"] = [stored.order[0], stored.order[1] ?? delivery];
     const start = { ...named, event: key, delivery, order };

@@ -5,7 +5,7 @@ import type { Settings } from "../../../schema/settings.ts";
 import type { GithubTarget } from "../../../schema/swarm/source.ts";
 import type { Env } from "../../env.ts";
 import { readSettings } from "../../settings.ts";
-import { exhaustedUntil, GithubError, toGithubError } from "./error.ts";
+import { exhaustedUntil, ForgeError, toForgeError } from "../error.ts";
 import { toPkcs8 } from "./private-key.ts";
 
 const TIMEOUT_MS = 20_000;
@@ -44,7 +44,7 @@ async function signIn(settings: Settings, place: Place): Promise<Octokit> {
   const options = { baseUrl, userAgent: "swarmdex", request: { fetch: timedFetch } };
   if (!appId || !pem) {
     if (token) return new Octokit({ ...options, auth: token });
-    throw new GithubError("Set SWARMDEX_GITHUB_TOKEN, or both SWARMDEX_GITHUB_APP_ID and SWARMDEX_GITHUB_PRIVATE_KEY");
+    throw new ForgeError("Set SWARMDEX_GITHUB_TOKEN, or both SWARMDEX_GITHUB_APP_ID and SWARMDEX_GITHUB_PRIVATE_KEY");
   }
   const { createAppAuth: authStrategy } = await import("@octokit/auth-app");
   const app = { appId: Number(appId) || appId, privateKey: await toPkcs8(pem) };
@@ -58,12 +58,12 @@ async function findInstallation(app: Octokit, place: Place): Promise<number> {
     const { data } = await app.request("GET /repos/{owner}/{repo}/installation", ownerAndRepo(place));
     return z.object({ id: z.int() }).parse(data).id;
   } catch (error) {
-    if (toGithubError(error).status !== 404) throw error;
-    throw new GithubError(`The GitHub App is not installed on ${place.repository}`);
+    if (toForgeError(error).status !== 404) throw error;
+    throw new ForgeError(`The GitHub App is not installed on ${place.repository}`);
   }
 }
 
-/** One repository's API. Routes get `{owner}` and `{repo}` filled in, and only `GithubError` is thrown. */
+/** One repository's API. Routes get `{owner}` and `{repo}` filled in, and only `ForgeError` is thrown. */
 export class GithubClient {
   /** Set once an answer says that the primary rate limit is used up. */
   exhaustedUntil: number | null = null;
@@ -91,8 +91,7 @@ export class GithubClient {
   }
 
   async #ask<Value>(schema: z.ZodType<Value>, send: (octokit: Octokit) => Promise<unknown>): Promise<Value> {
-    if (this.exhaustedUntil !== null)
-      throw new GithubError("GitHub's rate limit is used up", true, this.exhaustedUntil);
+    if (this.exhaustedUntil !== null) throw new ForgeError("GitHub's rate limit is used up", true, this.exhaustedUntil);
     const settings = readSettings(this.env);
     const known = sessions.get(settings) ?? new LRUCache<string, Octokit>({ max: 100 });
     sessions.set(settings, known);
@@ -102,7 +101,7 @@ export class GithubClient {
       known.set(key, octokit);
       return await schema.parseAsync(await send(octokit));
     } catch (cause) {
-      const error = toGithubError(cause);
+      const error = toForgeError(cause);
       // A permission that is granted afterwards comes only with a new token.
       if (!error.retryable) known.delete(key);
       throw error;

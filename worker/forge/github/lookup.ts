@@ -1,11 +1,11 @@
-// What a template needs to know of a pull request beyond what its event says. A failure throws `GithubError`.
+// What a template needs to know of a pull request beyond what its event says. A failure throws `ForgeError`.
 import { z } from "zod";
 import { byteLength, cutText } from "../../../schema/text.ts";
+import { ForgeError } from "../error.ts";
+import { screenReviewers } from "../events/reviewers.ts";
+import { isOwnText } from "../markers.ts";
 import type { GithubClient } from "./client.ts";
-import { GithubError } from "./error.ts";
-import { isOwnText } from "./markers.ts";
 import type { AskPermission } from "./permission.ts";
-import { screenReviewers } from "./reviewers.ts";
 import { resolvedComments } from "./threads.ts";
 
 const PULL = "GET /repos/{owner}/{repo}/pulls/{pull_number}";
@@ -111,7 +111,7 @@ export async function readDiff(github: GithubClient, pull_number: number): Promi
   try {
     return await github.call(PULL, parameters, z.instanceof(ReadableStream).transform(readStart));
   } catch (error) {
-    if (error instanceof GithubError && error.status === 406) return "[The diff is too large for GitHub to give]";
+    if (error instanceof ForgeError && error.status === 406) return "[The diff is too large for GitHub to give]";
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 // Asks GitHub what a person may do in a repository.
 import { z } from "zod";
+import { ForgeError } from "../error.ts";
 import type { GithubClient } from "./client.ts";
-import { GithubError } from "./error.ts";
 
 const ROUTE = "GET /repos/{owner}/{repo}/collaborators/{username}/permission";
 
@@ -12,13 +12,13 @@ const answerSchema = z.object({ permission: z.enum(["admin", "write", "read", "n
 export type Permission = "write" | "read" | "none" | "unknown";
 export type AskPermission = (login: string) => Promise<Permission>;
 
-/** Throws `GithubError` if the look-up fails. */
+/** Throws `ForgeError` if the look-up fails. */
 export async function askPermission(github: GithubClient, login: string): Promise<Permission> {
   try {
     const { permission } = await github.call(ROUTE, { username: login }, answerSchema);
     return permission === "admin" ? "write" : permission;
   } catch (error) {
-    if (error instanceof GithubError && error.status === 404) return "unknown";
+    if (error instanceof ForgeError && error.status === 404) return "unknown";
     throw error;
   }
 }

@@ -1,5 +1,5 @@
 // Reads a GitHub App's private key.
-import { GithubError } from "./error.ts";
+import { ForgeError } from "../error.ts";
 
 const PEM = /-----BEGIN (RSA )?PRIVATE KEY-----([^-]+)-----END /;
 
@@ -15,6 +15,6 @@ export async function toPkcs8(pem: string): Promise<string> {
     if (key.asymmetricKeyType !== "rsa") throw new Error("An App's key is RSA");
     return key.export({ format: "pem", type: "pkcs8" });
   } catch {
-    throw new GithubError("SWARMDEX_GITHUB_PRIVATE_KEY must hold the whole text of the App's .pem file");
+    throw new ForgeError("SWARMDEX_GITHUB_PRIVATE_KEY must hold the whole text of the App's .pem file");
   }
 }

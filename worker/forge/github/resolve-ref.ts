@@ -2,8 +2,8 @@
 import { z } from "zod";
 import { commitSchema, describeAmbiguousRef } from "../../../schema/git.ts";
 import type { Env } from "../../env.ts";
+import { ForgeError } from "../error.ts";
 import { GithubClient } from "./client.ts";
-import { GithubError } from "./error.ts";
 
 const NO_SUCH_COMMIT = [404, 422];
 
@@ -16,7 +16,7 @@ export async function resolveRef(env: Env, repository: string, ref: string): Pro
   };
   const commitIfAny = (name: string): Promise<string | null> =>
     commitOf(name).catch((error: unknown) => {
-      if (error instanceof GithubError && NO_SUCH_COMMIT.includes(error.status ?? 0)) return null;
+      if (error instanceof ForgeError && NO_SUCH_COMMIT.includes(error.status ?? 0)) return null;
       throw error;
     });
 
@@ -24,6 +24,6 @@ export async function resolveRef(env: Env, repository: string, ref: string): Pro
   if (isExact) return commitOf(ref);
   const branch = await commitIfAny(`heads/${ref}`);
   const tag = await commitIfAny(`tags/${ref}`);
-  if (branch && tag && branch !== tag) throw new GithubError(describeAmbiguousRef(ref));
+  if (branch && tag && branch !== tag) throw new ForgeError(describeAmbiguousRef(ref));
   return branch ?? tag ?? commitOf(ref);
 }

@@ -27,7 +27,7 @@ const listings = new MemoryCache<Listing>(({ files }) =>
 );
 const contents = new MemoryCache<Content>(({ text }) => 2 * (text?.length ?? 0));
 
-/** One commit of a repository, read through GitHub's API. Only `GithubError` is thrown. */
+/** One commit of a repository, read through GitHub's API. Only `ForgeError` is thrown. */
 export class Snapshot {
   readonly #github: GithubClient;
 

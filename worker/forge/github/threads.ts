@@ -1,8 +1,8 @@
 // Whether a review thread is resolved is told by GitHub's GraphQL API alone.
 import { z } from "zod";
 import { logError } from "../../log.ts";
+import { ForgeError } from "../error.ts";
 import type { GithubClient } from "./client.ts";
-import { GithubError } from "./error.ts";
 
 const QUERY = `query ($owner: String!, $repo: String!, $number: Int!, $before: String) {
   repository(owner: $owner, name: $repo) {
@@ -37,7 +37,7 @@ export async function resolvedComments(github: GithubClient, number: number, max
       before = pageInfo.startCursor;
     }
   } catch (error) {
-    if (!(error instanceof GithubError) || error.retryable) throw error;
+    if (!(error instanceof ForgeError) || error.retryable) throw error;
     logError("github_threads_unread", error, { pull_request: number });
   }
   return ids;

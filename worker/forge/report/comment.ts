@@ -1,9 +1,9 @@
 // Posts a swarm's one comment on GitHub, and keeps it up to date.
 import { z } from "zod";
 import { sha256Hex } from "../../../schema/hash.ts";
-import type { GithubClient } from "./client.ts";
-import { GithubError } from "./error.ts";
-import { marker } from "./markers.ts";
+import { ForgeError } from "../error.ts";
+import type { GithubClient } from "../github/client.ts";
+import { marker } from "../markers.ts";
 import { openAt } from "./pace.ts";
 import type { ReportSync } from "./report.ts";
 import { commentText, type Extras, heldSubtasks } from "./texts.ts";
@@ -25,7 +25,7 @@ async function ownUserId(github: GithubClient): Promise<number | null> {
   try {
     return (await github.call("GET /user", {}, idSchema)).id;
   } catch (error) {
-    if (error instanceof GithubError && error.status === 403 && !error.retryable) return null;
+    if (error instanceof ForgeError && error.status === 403 && !error.retryable) return null;
     throw error;
   }
 }
@@ -63,7 +63,7 @@ async function edit(sync: ReportSync, comment_id: number, body: string): Promise
     await write(sync, "PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", { comment_id, body }, idSchema);
     return true;
   } catch (error) {
-    if (error instanceof GithubError && error.status === 404) return false;
+    if (error instanceof ForgeError && error.status === 404) return false;
     throw error;
   }
 }
@@ -90,7 +90,7 @@ export async function publishComment(sync: ReportSync): Promise<number | null> {
   } else {
     const stillExists = await edit(sync, comment.id, body);
     if (!stillExists) {
-      if (comment.deleted) throw new GithubError("GitHub lists the comment, but answers 404 to an edit of it");
+      if (comment.deleted) throw new ForgeError("GitHub lists the comment, but answers 404 to an edit of it");
       comment.id = null;
       comment.deleted = true;
       return publishComment(sync);

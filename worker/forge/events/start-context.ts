@@ -1,16 +1,16 @@
 // From a GitHub event that a template's filters let through, to what its swarm is given.
 
-import { findRepository } from "../../../../schema/repository-match.ts";
-import type { Checked, Plan } from "../../../../schema/swarm/plan.ts";
-import type { GithubTarget } from "../../../../schema/swarm/source.ts";
-import type { Payload } from "../../../../schema/templates/deliveries.ts";
-import type { Template } from "../../../../schema/templates/template.ts";
-import type { Env } from "../../../env.ts";
-import { GithubClient, hasGithubCredentials } from "../client.ts";
-import { readDiff, readPullRequest, readReviews } from "../lookup.ts";
-import type { AskPermission, Permissions } from "../permission.ts";
+import { findRepository } from "../../../schema/repository-match.ts";
+import type { Checked, Plan } from "../../../schema/swarm/plan.ts";
+import type { GithubTarget } from "../../../schema/swarm/source.ts";
+import type { Payload } from "../../../schema/templates/deliveries.ts";
+import type { Template } from "../../../schema/templates/template.ts";
+import type { Env } from "../../env.ts";
+import { GithubClient, hasGithubCredentials } from "../github/client.ts";
+import { readDiff, readPullRequest, readReviews } from "../github/lookup.ts";
+import type { AskPermission, Permissions } from "../github/permission.ts";
 import { allowedBy, whyNoMatch } from "./filter.ts";
-import { type GithubEvent, lacksPullRequest, readGithubEvent } from "./payload.ts";
+import { type ForgeEvent, lacksPullRequest, readForgeEvent } from "./payload.ts";
 import { type Place, placeOf } from "./place.ts";
 import { whyNotTrusted } from "./senders.ts";
 
@@ -26,7 +26,7 @@ interface Forge {
   ask: AskPermission;
 }
 
-function forgeOf(env: Env, event: GithubEvent, permissions: Permissions): Forge | null {
+function forgeOf(env: Env, event: ForgeEvent, permissions: Permissions): Forge | null {
   const repository = event.repository?.full_name;
   if (!repository || !hasGithubCredentials(env)) return null;
   const github = new GithubClient(env, { repository, installation: event.installation?.id ?? null });
@@ -34,7 +34,7 @@ function forgeOf(env: Env, event: GithubEvent, permissions: Permissions): Forge 
 }
 
 /** The texts of the event's pull request that the template reads. */
-async function readTexts({ github, ask }: Forge, template: Template, event: GithubEvent): Promise<Payload> {
+async function readTexts({ github, ask }: Forge, template: Template, event: ForgeEvent): Promise<Payload> {
   const number = event.pull_request?.number;
   if (number === undefined) return {};
   const text = JSON.stringify(template);
@@ -45,7 +45,7 @@ async function readTexts({ github, ask }: Forge, template: Template, event: Gith
   };
 }
 
-function locate(template: Template, event: GithubEvent, place: Place): Omit<StartContext, "event"> {
+function locate(template: Template, event: ForgeEvent, place: Place): Omit<StartContext, "event"> {
   const { full_name: repository, clone_url } = event.repository ?? {};
   const { repo: own, report } = template;
   const url = own?.url ?? clone_url;
@@ -67,17 +67,17 @@ function locate(template: Template, event: GithubEvent, place: Place): Omit<Star
   return { repo, github };
 }
 
-/** Throws `GithubError` if a look-up fails. */
+/** Throws `ForgeError` if a look-up fails. */
 export async function readStartContext(
   env: Env,
   template: Template,
-  given: GithubEvent,
+  given: ForgeEvent,
   payload: Payload,
   permissions: Permissions,
 ): Promise<Checked<StartContext>> {
   const forge = forgeOf(env, given, permissions);
   const filters = template.on.github ?? [];
-  const whyNot = async (event: GithubEvent): Promise<string | null> =>
+  const whyNot = async (event: ForgeEvent): Promise<string | null> =>
     whyNoMatch(filters, event) ?? whyNotTrusted(event, allowedBy(filters, event), forge?.ask ?? null);
 
   // The sender comes first, so that a stranger's comment costs one call.
@@ -95,7 +95,7 @@ export async function readStartContext(
     completed.pull_request = await readPullRequest(forge.github, number);
   }
   // With the pull request's branch known, fewer filters may match.
-  const event = readGithubEvent(given.name, completed);
+  const event = readForgeEvent(given.name, completed);
   const detail = await whyNot(event);
   if (detail !== null) return { ok: false, detail };
   const place = placeOf(event);

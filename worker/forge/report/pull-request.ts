@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { marker } from "./markers.ts";
+import { marker } from "../markers.ts";
 import type { ReportSync } from "./report.ts";
 import { pullRequestText } from "./texts.ts";
 import { write } from "./write.ts";

@@ -1,7 +1,7 @@
 import picomatch from "picomatch/posix";
-import type { GithubFilter } from "../../../../schema/templates/trigger.ts";
+import type { ForgeFilter } from "../../../schema/templates/trigger.ts";
 import { hasCommand } from "./command.ts";
-import { branchOf, type GithubEvent, lacksPullRequest, threadOf, writingOf } from "./payload.ts";
+import { branchOf, type ForgeEvent, lacksPullRequest, threadOf, writingOf } from "./payload.ts";
 import { whyNotAllowed } from "./senders.ts";
 
 const lower = (text: string): string => text.toLowerCase();
@@ -14,22 +14,22 @@ function matches(patterns: string[], name: string): boolean {
 }
 
 /** A text counts when it is first written. Its edits, and all that happens to it later, have to be asked for. */
-function actionsOf(filter: GithubFilter, event: GithubEvent): string[] | undefined {
+function actionsOf(filter: ForgeFilter, event: ForgeEvent): string[] | undefined {
   if (filter.action) return filter.action;
   return event.comment || event.review || filter.command ? ["created", "submitted", "opened"] : undefined;
 }
 
 /** When a label is added or removed it is that label that counts, or every later one would start a swarm too. */
-function labelsOf(event: GithubEvent): string[] {
+function labelsOf(event: ForgeEvent): string[] {
   return (event.label ? [event.label] : (threadOf(event)?.labels ?? [])).map(({ name }) => lower(name));
 }
 
-function targetBranchOf(event: GithubEvent): string | undefined {
+function targetBranchOf(event: ForgeEvent): string | undefined {
   if (event.pull_request) return event.pull_request.base?.ref;
   return branchOf(event) ?? (event.ref ? undefined : event.repository?.default_branch);
 }
 
-function whyNotThis(filter: GithubFilter, event: GithubEvent): string | null {
+function whyNotThis(filter: ForgeFilter, event: ForgeEvent): string | null {
   const { repository, command, label, branch } = filter;
   const actions = actionsOf(filter, event);
   if (actions && !actions.includes(event.action ?? "")) {
@@ -49,12 +49,12 @@ function whyNotThis(filter: GithubFilter, event: GithubEvent): string | null {
 }
 
 /** `null` if one of the filters lets the event through, as far as its payload tells. Ask again once a pull request has been looked up. */
-export function whyNoMatch(filters: readonly GithubFilter[], event: GithubEvent): string | null {
+export function whyNoMatch(filters: readonly ForgeFilter[], event: ForgeEvent): string | null {
   const reasons = filters.filter((each) => each.event.includes(event.name)).map((each) => whyNotThis(each, event));
   return reasons.includes(null) ? null : [...new Set(reasons)].join("; ");
 }
 
 /** Everyone who is allowed by a filter that the event matches. */
-export function allowedBy(filters: readonly GithubFilter[], event: GithubEvent): string[] {
+export function allowedBy(filters: readonly ForgeFilter[], event: ForgeEvent): string[] {
   return filters.filter((each) => whyNoMatch([each], event) === null).flatMap(({ allow }) => allow);
 }

@@ -2,8 +2,8 @@
 import { earliest } from "../../durable/alarm.ts";
 import { backoffMs } from "../../durable/backoff.ts";
 import { logError } from "../../log.ts";
+import { ForgeError } from "../error.ts";
 import { publishComment } from "./comment.ts";
-import { GithubError } from "./error.ts";
 import { openAt, pause } from "./pace.ts";
 import { publishPullRequest } from "./pull-request.ts";
 import type { Failure, Part, Publish, ReportSync } from "./report.ts";
@@ -20,7 +20,7 @@ const PARTS: [Part, Publish][] = [
   ["status", publishStatus],
 ];
 
-function nextFailure(last: Failure | undefined, { message, retryable }: GithubError): Failure {
+function nextFailure(last: Failure | undefined, { message, retryable }: ForgeError): Failure {
   const refused = !retryable;
   const count = last?.refused === refused ? last.count + 1 : 1;
   const waitMs = refused ? AFTER_REFUSAL_MS[count - 1] : backoffMs(count, OUTAGE_CAP_MS, Math.random());
@@ -37,7 +37,7 @@ async function attempt(sync: ReportSync, part: Part, publish: Publish): Promise<
     delete report.failures[part];
     return dueAt;
   } catch (error) {
-    if (!(error instanceof GithubError)) throw error;
+    if (!(error instanceof ForgeError)) throw error;
     logError("github_report_failed", error, { swarm_id: swarm.id, part });
     if (error.retryAt !== null) pause(pace, error.retryAt, Date.now());
     const failure = nextFailure(last, error);

@@ -1,5 +1,5 @@
 // What a swarm's commit status says, on any forge.
-import { NOT_VERIFIED, type Swarm } from "../../schema/swarm/swarm.ts";
+import { NOT_VERIFIED, type Swarm } from "../../../schema/swarm/swarm.ts";
 
 export interface CommitStatus {
   state: "pending" | "success" | "failure" | "error";

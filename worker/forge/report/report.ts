@@ -2,7 +2,7 @@
 import type { GithubReport } from "../../../schema/swarm/github-report.ts";
 import type { GithubTarget } from "../../../schema/swarm/source.ts";
 import type { Swarm } from "../../../schema/swarm/swarm.ts";
-import type { GithubClient } from "./client.ts";
+import type { GithubClient } from "../github/client.ts";
 import type { Pace } from "./pace.ts";
 import type { Extras } from "./texts.ts";
 

@@ -1,7 +1,7 @@
 // Whose reviews reach an agent: those of the people who could have started its swarm.
 import { WRITERS } from "../../../schema/templates/trigger.ts";
+import type { AskPermission } from "../github/permission.ts";
 import { admits } from "./allow.ts";
-import type { AskPermission } from "./permission.ts";
 
 /** With the other calls for one event, this stays within the 50 subrequests of Cloudflare's free plan. */
 const MOST_LOOK_UPS = 20;

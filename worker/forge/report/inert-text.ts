@@ -1,7 +1,7 @@
 // Text from agents and payloads, made unable to act on GitHub. A zero-width space breaks each pattern that acts:
 // unlike an escape, it works wherever in Markdown it lands, and in the commit that a squash makes of a description.
 import { cutText, fenceFor, oneLine } from "../../../schema/text.ts";
-import { type CodeFence, findCodeFences, splitLines } from "./code-fences.ts";
+import { type CodeFence, findCodeFences, splitLines } from "../code-fences.ts";
 
 const BREAK = "$&\u200b";
 

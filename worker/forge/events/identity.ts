@@ -1,5 +1,5 @@
-import type { Payload } from "../../../../schema/templates/deliveries.ts";
-import type { GithubEvent, Writing } from "./payload.ts";
+import type { Payload } from "../../../schema/templates/deliveries.ts";
+import type { ForgeEvent, Writing } from "./payload.ts";
 
 /** Two of these may be the same byte for byte. Only an App receives them, so each comes under one id. */
 const DISPATCHES = new Set(["repository_dispatch", "workflow_dispatch"]);
@@ -17,7 +17,7 @@ function sortKeys(_: string, value: unknown): unknown {
  * Text that is equal for two deliveries of one event, and differs between events. The delivery id will not do, nor the
  * body: a repository's hook and an App's each get their own, with `installation` and counters that move.
  */
-export function identifyEvent(event: GithubEvent, payload: Payload, deliveryId: string | null): string {
+export function identifyEvent(event: ForgeEvent, payload: Payload, deliveryId: string | null): string {
   const common = [event.name, event.action, event.repository?.full_name, event.sender?.login];
   const remark = event.comment ?? event.review;
   if (remark) return JSON.stringify([common, event.action === "edited" ? version(remark) : (remark.id ?? remark)]);

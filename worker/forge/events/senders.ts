@@ -1,10 +1,10 @@
 // Who may start a swarm. It is the sender of an event who counts, never the author of what the event is about.
-import { ATTEMPT_REF_PREFIX, BRANCH_PREFIX } from "../../../../schema/git.ts";
-import { WRITERS } from "../../../../schema/templates/trigger.ts";
-import { admits } from "../allow.ts";
+import { ATTEMPT_REF_PREFIX, BRANCH_PREFIX } from "../../../schema/git.ts";
+import { WRITERS } from "../../../schema/templates/trigger.ts";
+import type { AskPermission, Permission } from "../github/permission.ts";
 import { isOwnText } from "../markers.ts";
-import type { AskPermission, Permission } from "../permission.ts";
-import { branchOf, type GithubEvent, writingOf } from "./payload.ts";
+import { admits } from "./allow.ts";
+import { branchOf, type ForgeEvent, writingOf } from "./payload.ts";
 
 /** A payload gives the rank of authors only. But only someone with a role in the repository can cause these events. */
 const EVENTS_OF_COLLABORATORS = new Set([
@@ -39,7 +39,7 @@ const WORKFLOWS_OF_COLLABORATORS = new Set(["push", "schedule", "workflow_dispat
 /** What swarmdex does to a pull request. A label or a review on it is a person's doing. */
 const OWN_ACTIONS = new Set(["opened", "edited", "synchronize"]);
 
-function standingOf(event: GithubEvent): string {
+function standingOf(event: ForgeEvent): string {
   const login = event.sender?.login;
   const writing = writingOf(event);
   if (login === undefined) return "anyone";
@@ -53,12 +53,12 @@ function standingOf(event: GithubEvent): string {
 }
 
 /** An event from a fork starts nothing, so each of these is a push to the repository itself. */
-function isPush({ name, action }: GithubEvent): boolean {
+function isPush({ name, action }: ForgeEvent): boolean {
   return name === "push" || name === "create" || (name === "pull_request" && action === "synchronize");
 }
 
 /** `null` too if only a look-up can tell. `whyNotTrusted` has the last word. */
-export function whyNotAllowed(event: GithubEvent, allow: readonly string[]): string | null {
+export function whyNotAllowed(event: ForgeEvent, allow: readonly string[]): string | null {
   if (allow.includes(WRITERS) || admits(allow, event.sender?.login, standingOf(event))) return null;
   return `The event does not show that ${event.sender?.login ?? "its sender"} is allowed (${allow.join(", ")})`;
 }
@@ -71,7 +71,7 @@ const NO_WRITE_ACCESS: Record<Exclude<Permission, "write">, string> = {
 
 /** `ask` is `null` without credentials. A look-up that fails throws. */
 export async function whyNotTrusted(
-  event: GithubEvent,
+  event: ForgeEvent,
   allow: readonly string[],
   ask: AskPermission | null,
 ): Promise<string | null> {
@@ -92,7 +92,7 @@ export async function whyNotTrusted(
 }
 
 /** With a person's token swarmdex is no bot to GitHub, so its own doings are known by their marks. */
-export function whyNoPerson(event: GithubEvent): string | null {
+export function whyNoPerson(event: ForgeEvent): string | null {
   const remark = event.comment ?? event.review;
   const bot = [event.sender, remark?.user].find((user) => user?.type === "Bot" || user?.login?.endsWith("[bot]"));
   if (bot) return `It came from the bot ${bot.login}`;

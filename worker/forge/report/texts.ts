@@ -15,7 +15,7 @@ import {
   sideWorkLines,
 } from "../../../schema/swarm/wording.ts";
 import { byteLength, fairShare, listSome } from "../../../schema/text.ts";
-import { commitStatus } from "../commit-status.ts";
+import { commitStatus } from "./commit-status.ts";
 import { markdownLine, plainLine, quoted } from "./inert-text.ts";
 
 /** GitHub takes 65,536 characters in a comment or a description. The rest is for the marker and results' headings. */

@@ -1,7 +1,7 @@
 // Sets a swarm's commit status, on the commit that it started from and on the one that it made.
 import { z } from "zod";
 import type { Swarm } from "../../../schema/swarm/swarm.ts";
-import { canTurnGreen } from "../commit-status.ts";
+import { canTurnGreen } from "./commit-status.ts";
 import type { ReportSync } from "./report.ts";
 import { statusText } from "./texts.ts";
 import { write } from "./write.ts";

@@ -1,7 +1,7 @@
 // The code that an event's swarm starts from, and the branch that its work is offered to.
-import { BRANCH_PREFIX, branchRef } from "../../../../schema/git.ts";
-import type { Checked } from "../../../../schema/swarm/plan.ts";
-import { branchOf, type GithubEvent } from "./payload.ts";
+import { BRANCH_PREFIX, branchRef } from "../../../schema/git.ts";
+import type { Checked } from "../../../schema/swarm/plan.ts";
+import { branchOf, type ForgeEvent } from "./payload.ts";
 
 export interface Place {
   ref: string | undefined;
@@ -16,7 +16,7 @@ const no = (detail: string): Checked<Place> => ({ ok: false, detail });
 const at = (value: Place): Checked<Place> => ({ ok: true, value });
 const FORK = "The code comes from a fork, and a fork's code is never run";
 
-function placeOfPullRequest(event: GithubEvent): Checked<Place> {
+function placeOfPullRequest(event: ForgeEvent): Checked<Place> {
   const { head, base, state, merged, merge_commit_sha } = event.pull_request ?? {};
   // A fork that has been deleted has no `repo`.
   if (!head?.repo?.full_name || head.repo.full_name !== event.repository?.full_name) return no(FORK);
@@ -27,7 +27,7 @@ function placeOfPullRequest(event: GithubEvent): Checked<Place> {
   return at(isOwn ? { ...commit, base: base?.ref, branch: head.ref } : { ...commit, base: head.ref });
 }
 
-export function placeOf(event: GithubEvent): Checked<Place> {
+export function placeOf(event: ForgeEvent): Checked<Place> {
   if (event.pull_request) return placeOfPullRequest(event);
   const main = event.repository?.default_branch;
   const base = branchOf(event) ?? main;

@@ -56,36 +56,36 @@ const eventSchema = z.object({
   check_run: maybe(z.object({ check_suite: maybe(z.object({ head_branch: name })) })),
 });
 
-export type GithubEvent = z.infer<typeof eventSchema> & { name: string };
+export type ForgeEvent = z.infer<typeof eventSchema> & { name: string };
 export type Writing = z.infer<typeof writing>;
 
-export function readGithubEvent(eventName: string, payload: object): GithubEvent {
+export function readForgeEvent(eventName: string, payload: object): ForgeEvent {
   return { ...eventSchema.parse(payload), name: eventName };
 }
 
 /** The text that the event is about: a comment, rather than the issue that it is on. */
-export function writingOf(event: GithubEvent): Writing | undefined {
+export function writingOf(event: ForgeEvent): Writing | undefined {
   return event.comment ?? event.review ?? threadOf(event);
 }
 
-export function threadOf(event: GithubEvent): Writing | undefined {
+export function threadOf(event: ForgeEvent): Writing | undefined {
   return event.issue ?? event.pull_request ?? event.discussion;
 }
 
 /** A comment on a pull request comes as one on an issue, and says nothing of its branches. */
-export function lacksPullRequest(event: GithubEvent): boolean {
+export function lacksPullRequest(event: ForgeEvent): boolean {
   return event.issue?.pull_request !== undefined && event.pull_request === undefined;
 }
 
 /** The branch that was pushed, made or checked. */
-export function branchOf(event: GithubEvent): string | undefined {
+export function branchOf(event: ForgeEvent): string | undefined {
   if (event.ref_type) return event.ref_type === "branch" ? event.ref : undefined;
   if (event.ref) return /^refs\/heads\/(.+)/.exec(event.ref)?.[1];
   return (event.workflow_run ?? event.workflow_job ?? event.check_suite ?? event.check_run?.check_suite)?.head_branch;
 }
 
 /** When it happened by GitHub's clock, which does not promise to deliver in order. */
-export function timeOf(event: GithubEvent): number | null {
+export function timeOf(event: ForgeEvent): number | null {
   if (event.name === "push") return event.repository?.pushed_at ? event.repository.pushed_at * 1000 : null;
   const { updated_at, submitted_at } = writingOf(event) ?? {};
   return Date.parse(updated_at ?? submitted_at ?? "") || null;

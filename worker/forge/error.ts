@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { cutText, messageOf, oneLine } from "../../../schema/text.ts";
+import { cutText, messageOf, oneLine } from "../../schema/text.ts";
 
 /** GitHub asks for at least a minute's pause after a secondary limit that names no time. */
 const UNNAMED_PAUSE_MS = 60_000;
@@ -7,7 +7,7 @@ const LONGEST_PAUSE_MS = 3_660_000;
 const MESSAGE_BYTES = 500;
 
 /** The one error of every call to GitHub. */
-export class GithubError extends Error {
+export class ForgeError extends Error {
   constructor(
     message: string,
     /** Whether the same call may succeed later with nothing changed. */
@@ -43,15 +43,15 @@ function limitedUntil(status: number, headers: Headers, message: string): number
   return limited ? (exhaustedUntil(headers) ?? Date.now() + UNNAMED_PAUSE_MS) : null;
 }
 
-export function toGithubError(error: unknown): GithubError {
-  if (error instanceof GithubError) return error;
-  if (error instanceof z.ZodError) return new GithubError("GitHub's answer was cut off or not as documented", true);
+export function toForgeError(error: unknown): ForgeError {
+  if (error instanceof ForgeError) return error;
+  if (error instanceof z.ZodError) return new ForgeError("GitHub's answer was cut off or not as documented", true);
   const message = cutText(oneLine(messageOf(error)), MESSAGE_BYTES);
   const refusal = refusalSchema.safeParse(error).data?.response ?? queryRefusalSchema.safeParse(error).data;
-  if (!refusal) return new GithubError(`GitHub did not answer: ${message}`, true);
+  if (!refusal) return new ForgeError(`GitHub did not answer: ${message}`, true);
   const { status, headers } = refusal;
   const retryAt = limitedUntil(status, headers, message);
   const needed = status === 403 && retryAt === null && headers["x-accepted-github-permissions"];
   const text = `GitHub answered ${status}: ${message}${needed ? ` (the call needs the permission ${needed})` : ""}`;
-  return new GithubError(text, retryAt !== null || status >= 500 || status === 408, retryAt, status);
+  return new ForgeError(text, retryAt !== null || status >= 500 || status === 408, retryAt, status);
 }
