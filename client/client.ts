@@ -26,6 +26,13 @@ import {
   skillSchema,
 } from "../schema/catalog/catalog.ts";
 import { type VersionDiff, versionDiffSchema } from "../schema/catalog/changes.ts";
+import {
+  type ConnectedSource,
+  connectedSourceSchema,
+  type LayerSource,
+  type SourceRequest,
+  sourceListSchema,
+} from "../schema/catalog/layer-source.ts";
 import { attachLoaders } from "../schema/catalog/prompt-source.ts";
 import type { UploadedFile } from "../schema/catalog/skill-files.ts";
 import {
@@ -320,6 +327,25 @@ export class Client extends Connection {
   /** `to` is a version's number, hash or commit. By default it goes one deploy back. */
   rollback(layer: string, to?: string): Promise<RolledBack> {
     return this.request("POST", pathOf("layers", layer, "rollback"), { body: { to }, schema: rolledBackSchema });
+  }
+
+  /** Binds a layer to a folder on a forge's branch, and deploys it. Each push to that branch deploys it again. */
+  connectLayer(layer: string, body: SourceRequest): Promise<ConnectedSource> {
+    return this.request("PUT", pathOf("layers", layer, "source"), { body, schema: connectedSourceSchema });
+  }
+
+  layerSource(layer: string): Promise<ConnectedSource> {
+    return this.request("GET", pathOf("layers", layer, "source"), { schema: connectedSourceSchema });
+  }
+
+  /** Pushes no longer deploy the layer. What it holds stays. */
+  disconnectLayer(layer: string): Promise<void> {
+    return this.request("DELETE", pathOf("layers", layer, "source"), { schema: z.undefined() });
+  }
+
+  /** The source of every layer that has one, also of a layer that no push has deployed yet. */
+  async sources(): Promise<LayerSource[]> {
+    return (await this.request("GET", "/v1/sources", { schema: sourceListSchema })).sources;
   }
 
   // Templates and their triggers
