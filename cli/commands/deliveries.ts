@@ -7,10 +7,21 @@ import { table, timeCell } from "../columns.ts";
 import { parseCount } from "../flag-values.ts";
 import { print, printJson, say } from "../terminal.ts";
 
-/** A row for each template that the delivery reached. */
-function rowsOf({ id, received_at, event, action, requester, pending, reason, outcomes }: TriggerDelivery): string[][] {
+/** A row for each template and handler that the delivery reached. */
+function rowsOf({
+  id,
+  received_at,
+  event,
+  action,
+  requester,
+  pending,
+  reason,
+  outcomes,
+  effects,
+}: TriggerDelivery): string[][] {
   const head = [id, timeCell(received_at), action ? `${event}.${action}` : event, requester];
   const tails = outcomes.map((each) => [each.template, each.status, [each.swarm, each.reason].join(" ")]);
+  tails.push(...effects.map((each) => [`(${each.handler})`, each.status, each.reason]));
   if (tails.length === 0) tails.push(["-", pending ? "pending" : "ignored", reason ?? ""]);
   return tails.map((tail, position) => [...head.map((cell) => (position ? "" : cell)), ...tail].map(oneLine));
 }

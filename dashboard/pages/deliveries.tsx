@@ -69,14 +69,20 @@ export function DeliveriesPage({ query: { id, cursor } }: { query: Query }): VNo
   );
 }
 
-function Outcomes({ delivery: { outcomes, reason, pending } }: { delivery: TriggerDelivery }): VNode {
-  if (outcomes.length === 0) return <span class="muted">{pending ? "Still being tried" : reason}</span>;
+function Outcomes({ delivery: { outcomes, effects, reason, pending } }: { delivery: TriggerDelivery }): VNode {
+  if (outcomes.length + effects.length === 0)
+    return <span class="muted">{pending ? "Still being tried" : reason}</span>;
   return (
     <ul>
       {outcomes.map(({ template, status, swarm, reason }) => (
         <li key={template}>
           <Status value={status} /> {swarm ? <a href={link(`swarms/${swarm}`)}>{template}</a> : template}{" "}
           <span class="muted">{reason}</span>
+        </li>
+      ))}
+      {effects.map(({ handler, status, reason }) => (
+        <li key={`(${handler})`}>
+          <Status value={status} /> {handler} <span class="muted">{reason}</span>
         </li>
       ))}
     </ul>

@@ -33,6 +33,14 @@ const outcomeSchema = z.object({
 });
 export type Outcome = z.infer<typeof outcomeSchema>;
 
+/** What an event did besides starting templates. */
+const effectSchema = z.object({
+  handler: z.string(),
+  status: z.enum(["done", "pending", "ignored", "refused"]),
+  reason: z.string().describe("What was done, or why not."),
+});
+export type Effect = z.infer<typeof effectSchema>;
+
 export const deliverySchema = z
   .object({
     id: z.string(),
@@ -48,6 +56,7 @@ export const deliverySchema = z
     pending: z.boolean().describe("Whether it is still being tried."),
     reason: z.string().nullable().describe("Why it reached no template."),
     outcomes: z.array(outcomeSchema),
+    effects: z.array(effectSchema).describe("What it did besides starting templates."),
   })
   .meta({ id: "Delivery" });
 export type TriggerDelivery = z.infer<typeof deliverySchema>;

@@ -6,6 +6,8 @@ const PART_BYTES = 1024 * 1024;
 
 export interface StoredDelivery extends Pick<TriggerDelivery, "replay_of" | "reason" | "outcomes"> {
   arrival: IncomingEvent;
+  /** Absent until a handler has something to say. */
+  effects?: TriggerDelivery["effects"];
   received_at: number;
   /** The event's place among others: when it happened, then the number of its first delivery. */
   order: [time: number, delivery: number | null];
@@ -16,10 +18,10 @@ export interface StoredDelivery extends Pick<TriggerDelivery, "replay_of" | "rea
 
 export function showDelivery(
   id: number,
-  { arrival, received_at, due_at, replay_of, reason, outcomes }: StoredDelivery,
+  { arrival, received_at, due_at, replay_of, reason, outcomes, effects = [] }: StoredDelivery,
 ): TriggerDelivery {
   const { key, occurred_at, ...shown } = arrival;
-  const state = { replay_of, pending: due_at !== null, reason, outcomes };
+  const state = { replay_of, pending: due_at !== null, reason, outcomes, effects };
   return { id: String(id), received_at: new Date(received_at).toISOString(), ...shown, ...state };
 }
 

@@ -1,7 +1,7 @@
-// Takes a stored delivery to its templates, again and again until each has an outcome that is final.
+// Takes a stored delivery to its templates and handlers, again and again until each has an outcome that is final.
 
 import { parseJsonAsWritten } from "../../schema/exact-json.ts";
-import { type Outcome, payloadSchema } from "../../schema/templates/deliveries.ts";
+import { type Effect, type Outcome, type Payload, payloadSchema } from "../../schema/templates/deliveries.ts";
 import { DAY_MS } from "../../schema/time.ts";
 import { backoffMs } from "../durable/backoff.ts";
 import type { Env } from "../env.ts";
@@ -11,21 +11,30 @@ import { swarmIdOf } from "./arrival.ts";
 import { findCandidates } from "./decide.ts";
 import type { DeliveryLog, StoredDelivery } from "./delivery-log.ts";
 import { readFailure } from "./failure.ts";
+import { type DeliveryHandler, tryHandler } from "./handlers.ts";
 import type { Starter, StartRequest } from "./starter.ts";
 import type { Starts } from "./starts.ts";
 
 const LONGEST_WAIT_MS = 300_000;
 
-const isPending = ({ status }: Outcome): boolean => status === "pending";
+const isPending = ({ status }: Outcome | Effect): boolean => status === "pending";
+
+function latest(times: (number | null | undefined)[]): number | null {
+  const set = times.filter((time) => typeof time === "number");
+  return set.length > 0 ? Math.max(...set) : null;
+}
 
 export class Dispatcher {
   readonly #underWay = new Map<number, Promise<void>>();
+  /** The deliveries whose templates have answered. A sender is not kept waiting for the rest. */
+  readonly waitsOnHandlers = new Set<number>();
 
   constructor(
     private readonly env: Env,
     private readonly log: DeliveryLog,
     private readonly starts: Starts,
     private readonly starter: Starter,
+    private readonly handlers: readonly DeliveryHandler[],
   ) {}
 
   dispatch(id: number): Promise<void> {
@@ -37,7 +46,7 @@ export class Dispatcher {
   async #try(id: number): Promise<void> {
     const stored = this.log.find(id);
     if (!stored || stored.due_at === null) return;
-    const retryAt = await this.#reachTemplates(id, stored).catch((error: unknown) => {
+    const retryAt = await this.#reachAll(id, stored).catch((error: unknown) => {
       const failure = readFailure(error);
       stored.reason = failure.reason;
       return failure.retryAt ?? 0;
@@ -52,6 +61,9 @@ export class Dispatcher {
     for (const outcome of abandoned) {
       Object.assign(outcome, { status: "refused", swarm: null, reason: `Given up after a day: ${outcome.reason}` });
     }
+    for (const effect of stored.due_at === null ? (stored.effects ?? []).filter(isPending) : []) {
+      Object.assign(effect, { status: "refused", reason: `Given up after a day: ${effect.reason}` });
+    }
     this.log.save(id, stored);
     logEvent(this.env, "delivery", {
       delivery_id: String(id),
@@ -63,8 +75,33 @@ export class Dispatcher {
   }
 
   /** Gives the earliest time for another try, or `null` if none is needed. */
-  async #reachTemplates(delivery: number, stored: StoredDelivery): Promise<number | null> {
-    const payload = payloadSchema.parse(parseJsonAsWritten(await this.log.payload(delivery)));
+  async #reachAll(id: number, stored: StoredDelivery): Promise<number | null> {
+    const payload = payloadSchema.parse(parseJsonAsWritten(await this.log.payload(id)));
+    const templates = this.#reachTemplates(id, stored, payload).finally(() => this.waitsOnHandlers.add(id));
+    const handlers = this.handlers.map((handler) => this.#reachHandler(handler, id, stored, payload));
+    // Neither side's failure may end the try while the other is at work.
+    await Promise.allSettled([templates, ...handlers]);
+    this.waitsOnHandlers.delete(id);
+    return latest(await Promise.all([templates, ...handlers]));
+  }
+
+  async #reachHandler(
+    handler: DeliveryHandler,
+    id: number,
+    stored: StoredDelivery,
+    payload: Payload,
+  ): Promise<number | null> {
+    const last = stored.effects?.find((each) => each.handler === handler.name);
+    if (last && !isPending(last)) return null;
+    const { effect, retryAt } = await tryHandler(this.env, handler, { id, arrival: stored.arrival, payload });
+    if (!effect && !last) return null;
+    const others = stored.effects?.filter((each) => each !== last) ?? [];
+    stored.effects = effect ? [...others, effect] : others;
+    this.log.save(id, stored);
+    return retryAt;
+  }
+
+  async #reachTemplates(delivery: number, stored: StoredDelivery, payload: Payload): Promise<number | null> {
     const candidates = await findCandidates(this.env, stored.arrival, payload);
     const outcomes = new Map(stored.outcomes.filter((each) => !isPending(each)).map((each) => [each.template, each]));
     const permissions = new Permissions();
@@ -93,7 +130,6 @@ export class Dispatcher {
         return retryAt;
       }),
     );
-    const retryTimes = retries.filter((time) => time !== undefined);
-    return retryTimes.length > 0 ? Math.max(...retryTimes) : null;
+    return latest(retries);
   }
 }

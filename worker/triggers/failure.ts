@@ -4,7 +4,7 @@ import { ForgeError } from "../forge/error.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { logError } from "../log.ts";
 
-const REASON_BYTES = 1024;
+export const REASON_BYTES = 1024;
 
 interface Failure {
   reason: string;

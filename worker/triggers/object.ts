@@ -11,6 +11,7 @@ import { logError } from "../log.ts";
 import { describeEvent, type IncomingEvent } from "./arrival.ts";
 import { DeliveryLog, type StoredDelivery, showDelivery } from "./delivery-log.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import type { DeliveryHandler } from "./handlers.ts";
 import { Starter } from "./starter.ts";
 import { type NamedStart, Starts } from "./starts.ts";
 import { Timetable } from "./timetable.ts";
@@ -45,7 +46,7 @@ export class TriggerObject extends DurableObject<Env> {
   #scheduleReads = 0;
   #scheduleReadApplied = 0;
 
-  constructor(ctx: DurableObjectState, env: Env) {
+  constructor(ctx: DurableObjectState, env: Env, handlers: readonly DeliveryHandler[] = []) {
     super(ctx, env);
     const { kv, sql } = ctx.storage;
     claimFormat("The state of the triggers", kv, TRIGGER_FORMAT);
@@ -54,7 +55,7 @@ export class TriggerObject extends DurableObject<Env> {
     this.#timetable = new Timetable(kv);
     this.#signatures = new UsedSignatures(sql);
     this.#starter = new Starter(env, this.#starts);
-    this.#dispatcher = new Dispatcher(env, this.#log, this.#starts, this.#starter);
+    this.#dispatcher = new Dispatcher(env, this.#log, this.#starts, this.#starter, handlers);
   }
 
   claimSignature(use: SignatureUse): Answer<null> {
@@ -75,7 +76,7 @@ export class TriggerObject extends DurableObject<Env> {
     const work = this.#dispatcher.dispatch(id).then(() => this.#arm());
     await atMost(ANSWER_MS, work);
     const waitsOnGithub = this.#log.find(id)?.outcomes.some(({ swarm }) => swarm && this.#starter.preparing.has(swarm));
-    if (!waitsOnGithub) await atMost(SLOW_STORAGE_MS, work);
+    if (!waitsOnGithub && !this.#dispatcher.waitsOnHandlers.has(id)) await atMost(SLOW_STORAGE_MS, work);
     const stored = this.#log.find(id);
     return stored ? answer(showDelivery(id, stored)) : unknownDelivery(id);
   }

@@ -1,0 +1,4 @@
+// What a delivery sets off besides templates. The list is here so that a handler's folder may import the triggers.
+import type { DeliveryHandler } from "./triggers/handlers.ts";
+
+export const DELIVERY_HANDLERS: readonly DeliveryHandler[] = [];
