@@ -22,6 +22,7 @@ export default defineConfig({
             "test/browser/**",
             "test/package/**",
             "test/lfs/**",
+            "test/forge/**",
             "test/sandbox/**",
           ],
           provide: { withoutBubblewrap: true },
