@@ -67,7 +67,7 @@ export async function startGitea() {
   const gitea = (args, options) =>
     execa(found.stdout, ["--config", config, ...args], { ...owner, cwd: dir, env, extendEnv: false, ...options });
 
-  let web;
+  let web = null;
   async function start() {
     web = gitea(["web"], { reject: false, all: true });
     const hasEnded = () => web.exitCode !== null;
