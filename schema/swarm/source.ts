@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { FORGE_NAMES, type ForgeName } from "../forges.ts";
 
 /** The boolean output that decides a commit status. */
 export const statusOutputSchema = z.strictObject({ subtask: z.string(), output: z.string() });
 
-/** Where on GitHub a swarm's progress and outcome are shown. Each part is left out where it is `null`. */
-const githubTargetSchema = z.object({
+/** Where on a forge a swarm's progress and outcome are shown. Each part is left out where it is `null`. */
+const forgeTargetSchema = z.object({
   /** `owner/name` */
   repository: z.string(),
   installation: z.int().nullable(),
@@ -16,16 +17,36 @@ const githubTargetSchema = z.object({
   /** The pull request to open for the swarm's branch, unless that branch has one. With `status`, its head gets one. */
   pull_request: z.object({ base: z.string(), closes: z.int().nullable(), status: z.boolean() }).nullable(),
 });
-export type GithubTarget = z.infer<typeof githubTargetSchema>;
+export type ForgeTarget = z.infer<typeof forgeTargetSchema>;
 
 /** How a swarm that came from a template was started. */
 export const sourceSchema = z
   .object({
     template: z.string(),
-    trigger: z.enum(["github", "webhook", "schedule", "api"]),
+    trigger: z.enum([...FORGE_NAMES, "webhook", "schedule", "api"]),
     /** Its entry in the delivery log. */
     delivery: z.string().nullable(),
-    github: githubTargetSchema.nullable(),
+    github: forgeTargetSchema.nullable(),
+    gitea: forgeTargetSchema.optional(),
   })
   .meta({ id: "Source" });
 export type Source = z.infer<typeof sourceSchema>;
+
+export interface Destination {
+  forge: ForgeName;
+  target: ForgeTarget;
+}
+
+/** The forge that a swarm reports to, and where on it. */
+export function destinationOf(source: Source | null | undefined): Destination | null {
+  for (const forge of FORGE_NAMES) {
+    const target = source?.[forge];
+    if (target) return { forge, target };
+  }
+  return null;
+}
+
+/** The fields of a source that hold its destination. */
+export function destinationFields(destination: Destination | null): Pick<Source, ForgeName> {
+  return { github: null, ...(destination && { [destination.forge]: destination.target }) };
+}

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { FORGE_NAMES } from "../forges.ts";
 import { layerNameSchema } from "../swarm/plan.ts";
 import { sourceSchema } from "../swarm/source.ts";
 import { previewSchema } from "../swarm/swarm.ts";
@@ -10,14 +11,14 @@ export const DELIVERY_LIMITS = {
   logBytes: 64 * 1024 * 1024,
 } as const;
 
-const triggerSchema = z.enum(["github", "webhook", "schedule"]);
+const triggerSchema = z.enum([...FORGE_NAMES, "webhook", "schedule"]);
 
 export const payloadSchema = z.record(z.string(), z.unknown(), "Expected a JSON object");
 export type Payload = z.infer<typeof payloadSchema>;
 
 export const hookAnswerSchema = z
   .object({
-    swarms: z.array(z.string()).describe("Those that the event started, or will once GitHub or storage answers."),
+    swarms: z.array(z.string()).describe("Those that the event started, or will once the forge or storage answers."),
     ignored: z.string().nullable().describe("Why there is none."),
     delivery: z.string(),
   })

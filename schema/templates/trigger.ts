@@ -76,6 +76,7 @@ const cronSchema = z
 
 export const triggersSchema = z.strictObject({
   github: oneOrMore(forgeFilterSchema).optional(),
+  gitea: oneOrMore(forgeFilterSchema).optional(),
   // A bare `webhook:` is null in YAML.
   webhook: z
     .preprocess((given) => given ?? {}, z.strictObject({ secret: secretNameSchema.default(DEFAULT_WEBHOOK_SECRET) }))

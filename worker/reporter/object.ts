@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { claimFormat } from "../../schema/stored-format.ts";
-import type { GithubTarget } from "../../schema/swarm/source.ts";
+import type { ForgeTarget } from "../../schema/swarm/source.ts";
 import type { Swarm } from "../../schema/swarm/swarm.ts";
 import { DAY_MS } from "../../schema/time.ts";
 import { Alarm } from "../durable/alarm.ts";
@@ -74,7 +74,7 @@ export class ReporterObject extends DurableObject<Env> {
     }
   }
 
-  #publish(swarm: Swarm, template: string, target: GithubTarget): Promise<number | null> {
+  #publish(swarm: Swarm, template: string, target: ForgeTarget): Promise<number | null> {
     const { kv } = this.ctx.storage;
     const github = new GithubClient(this.env, target);
     // An App has limits of its own for each account that installed it.

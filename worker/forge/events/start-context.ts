@@ -2,7 +2,7 @@
 
 import { findRepository } from "../../../schema/repository-match.ts";
 import type { Checked, Plan } from "../../../schema/swarm/plan.ts";
-import type { GithubTarget } from "../../../schema/swarm/source.ts";
+import type { ForgeTarget } from "../../../schema/swarm/source.ts";
 import type { Payload } from "../../../schema/templates/deliveries.ts";
 import type { Template } from "../../../schema/templates/template.ts";
 import type { Env } from "../../env.ts";
@@ -17,7 +17,7 @@ import { whyNotTrusted } from "./senders.ts";
 export interface StartContext {
   event: Payload;
   repo: Plan["repo"];
-  github: GithubTarget | null;
+  github: ForgeTarget | null;
 }
 
 /** The event's repository on GitHub, where there are credentials to ask with. */

@@ -2,7 +2,7 @@ import type { Octokit } from "@octokit/core";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import type { Settings } from "../../../schema/settings.ts";
-import type { GithubTarget } from "../../../schema/swarm/source.ts";
+import type { ForgeTarget } from "../../../schema/swarm/source.ts";
 import type { Env } from "../../env.ts";
 import { readSettings } from "../../settings.ts";
 import { exhaustedUntil, ForgeError, toForgeError } from "../error.ts";
@@ -12,7 +12,7 @@ const TIMEOUT_MS = 20_000;
 const API_VERSION = "2022-11-28";
 const PAGE_SIZE = 100;
 
-export type Place = Pick<GithubTarget, "repository" | "installation">;
+export type Place = Pick<ForgeTarget, "repository" | "installation">;
 type Parameters = Record<string, unknown>;
 
 /** Each holds its installation's token, which is good for an hour. */

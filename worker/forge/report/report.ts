@@ -1,6 +1,6 @@
 // What is kept of one swarm's report, and what each of its parts is given to work with.
 import type { GithubReport } from "../../../schema/swarm/github-report.ts";
-import type { GithubTarget } from "../../../schema/swarm/source.ts";
+import type { ForgeTarget } from "../../../schema/swarm/source.ts";
 import type { Swarm } from "../../../schema/swarm/swarm.ts";
 import type { GithubClient } from "../github/client.ts";
 import type { Pace } from "./pace.ts";
@@ -46,7 +46,7 @@ export function newReport(): Report {
 
 export interface ReportSync {
   swarm: Swarm;
-  target: GithubTarget;
+  target: ForgeTarget;
   statusName: string;
   /** Not once a newer swarm has taken that name on the event's commit. */
   ownsStatus: boolean;
