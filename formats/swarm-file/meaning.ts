@@ -51,6 +51,7 @@ export function meaningAt(path: JsonPath): Meaning {
     if (third !== "default") return meaningOfKey(third);
     return path.length === 3 ? "default" : "text";
   }
+  if (first === "on" && third === "match" && fourth !== undefined) return "text";
   if (first === "subtasks") {
     if (second === "env" && third !== undefined) return "text";
     if (second === "outputs") return meaningOfKey(fourth);

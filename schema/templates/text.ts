@@ -42,7 +42,7 @@ export type Values = (path: string) => Value;
 export function valuesOf(scope: object, forPrompt: boolean): Values {
   const known = new Map<string, Value>();
   const read = (path: string): Value => {
-    const found = path.split(".").reduce<unknown>(ownProperty, scope) ?? "";
+    const found = valueAt(scope, path) ?? "";
     const whole = typeof found === "string" ? found : stringifyAsWritten(found);
     // No place takes more, so the rest need not be searched.
     let text = whole.slice(0, LIMITS.instructionBytes + 1).replace(UNSENDABLE, "\uFFFD");
@@ -57,6 +57,11 @@ export function valuesOf(scope: object, forPrompt: boolean): Values {
     known.set(path, value);
     return value;
   };
+}
+
+/** What a path such as `a.0.b` leads to, or `undefined`. */
+export function valueAt(root: object, path: string): unknown {
+  return path.split(".").reduce<unknown>(ownProperty, root);
 }
 
 function ownProperty(parent: unknown, key: string): unknown {

@@ -3,13 +3,7 @@ import { Cron } from "croner";
 import { z } from "zod";
 import { settingsSchema } from "../settings.ts";
 import { shorthands } from "../shorthand.ts";
-
-/** One value or a list of them, read as a list. */
-function oneOrMore<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
-  return z
-    .preprocess((given) => (Array.isArray(given) ? given : [given]), z.array(item).min(1).max(100))
-    .register(shorthands, { also: "one item" });
-}
+import { matchSchema, oneOrMore } from "./match.ts";
 
 const wordSchema = z.string().regex(/^[a-z_\d]{1,64}$/, "Expected GitHub's name for it, such as issue_comment");
 const nameSchema = z.string().min(1).max(256);
@@ -36,6 +30,7 @@ const forgeFilterSchema = z.strictObject({
     .string()
     .regex(/^[^\s`>](?:[^\n\r]{0,62}\S)?$/, "Expected a short command, such as /fix")
     .optional(),
+  match: matchSchema.optional(),
   allow: oneOrMore(allowedSchema).default([WRITERS]),
 });
 export type ForgeFilter = z.output<typeof forgeFilterSchema>;

@@ -1,4 +1,5 @@
 import picomatch from "picomatch/posix";
+import { type Match, whyNotMatched } from "../../../schema/templates/match.ts";
 import type { ForgeFilter } from "../../../schema/templates/trigger.ts";
 import { hasCommand } from "./command.ts";
 import { branchOf, type ForgeEvent, lacksPullRequest, threadOf, writingOf } from "./payload.ts";
@@ -29,6 +30,12 @@ function targetBranchOf(event: ForgeEvent): string | undefined {
   return branchOf(event) ?? (event.ref ? undefined : event.repository?.default_branch);
 }
 
+/** Paths into a pull request wait until it has been looked up. */
+function matchSoFar({ match = {} }: ForgeFilter, event: ForgeEvent): Match {
+  if (!lacksPullRequest(event)) return match;
+  return Object.fromEntries(Object.entries(match).filter(([path]) => !path.startsWith("pull_request.")));
+}
+
 function whyNotThis(filter: ForgeFilter, event: ForgeEvent): string | null {
   const { repository, command, label, branch } = filter;
   const actions = actionsOf(filter, event);
@@ -45,7 +52,7 @@ function whyNotThis(filter: ForgeFilter, event: ForgeEvent): string | null {
   if (branch && !lacksPullRequest(event) && !matches(branch, targetBranchOf(event) ?? "")) {
     return `The branch is not ${branch.join(" or ")}`;
   }
-  return whyNotAllowed(event, filter.allow);
+  return whyNotMatched(matchSoFar(filter, event), event.payload) ?? whyNotAllowed(event, filter.allow);
 }
 
 /** `null` if one of the filters lets the event through, as far as its payload tells. Ask again once a pull request has been looked up. */

@@ -56,11 +56,15 @@ const eventSchema = z.object({
   check_run: maybe(z.object({ check_suite: maybe(z.object({ head_branch: name })) })),
 });
 
-export type ForgeEvent = z.infer<typeof eventSchema> & { name: string };
+export type ForgeEvent = z.infer<typeof eventSchema> & {
+  name: string;
+  /** All of it, for `match`. */
+  payload: object;
+};
 export type Writing = z.infer<typeof writing>;
 
 export function readForgeEvent(eventName: string, payload: object): ForgeEvent {
-  return { ...eventSchema.parse(payload), name: eventName };
+  return { ...eventSchema.parse(payload), name: eventName, payload };
 }
 
 /** The text that the event is about: a comment, rather than the issue that it is on. */
