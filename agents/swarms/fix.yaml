@@ -3,6 +3,7 @@
 # By hand: swarmdex run fix --input task="Totals are off by one cent"
 on:
   github: { event: issue_comment, action: created, command: /fix }
+  gitea: { event: issue_comment, action: created, command: /fix }
 description: Makes the change that an issue or a review asks for, and publishes it only once a reviewer approves.
 inputs:
   task: { description: What to fix when there is no issue, default: "" }

@@ -2,6 +2,7 @@
 # Reviews a pull request when it opens and after each push. The summary arrives as one comment. No file is changed.
 on:
   github: { event: pull_request, action: [opened, reopened, synchronize, ready_for_review] }
+  gitea: { event: pull_request, action: [opened, reopened, synchronize, ready_for_review] }
 description: Reviews a pull request from several sides at once, and sums up the findings.
 # A newer push cancels the review of the older one.
 concurrency: "review {{ event.repository.full_name }}#{{ event.pull_request.number }}"
