@@ -1,9 +1,9 @@
 // The `on:` block of a template.
-import { Cron } from "croner";
 import { z } from "zod";
 import { settingsSchema } from "../settings.ts";
 import { shorthands } from "../shorthand.ts";
 import { matchSchema, oneOrMore } from "./match.ts";
+import { scheduleSchema } from "./schedule.ts";
 
 const wordSchema = z.string().regex(/^[a-z_\d]{1,64}$/, "Expected GitHub's name for it, such as issue_comment");
 const nameSchema = z.string().min(1).max(256);
@@ -49,26 +49,6 @@ export const secretNameSchema = z
     "That setting has another use. Name one of the template's own, such as SWARMDEX_WEBHOOK_SECRET_ALERTS",
   );
 
-/** The first tick of `cron` after the time `after`, both in milliseconds. */
-export function nextTick(cron: string, after: number): number | null {
-  return new Cron(cron, { utcOffset: 0, mode: "5-part" }).nextRun(new Date(after))?.getTime() ?? null;
-}
-
-function ticks(cron: string): boolean {
-  try {
-    // With a colon, the library would read a date.
-    return !cron.includes(":") && nextTick(cron, 0) !== null;
-  } catch {
-    return false;
-  }
-}
-
-const cronSchema = z
-  .string()
-  .trim()
-  .max(256, { abort: true })
-  .refine(ticks, 'Expected five cron fields that name a time, such as "0 3 * * *"');
-
 export const triggersSchema = z.strictObject({
   github: oneOrMore(forgeFilterSchema).optional(),
   gitea: oneOrMore(forgeFilterSchema).optional(),
@@ -77,5 +57,5 @@ export const triggersSchema = z.strictObject({
     .preprocess((given) => given ?? {}, z.strictObject({ secret: secretNameSchema.default(DEFAULT_WEBHOOK_SECRET) }))
     .register(shorthands, { also: "null" })
     .optional(),
-  schedule: oneOrMore(cronSchema).optional(),
+  schedule: oneOrMore(scheduleSchema).optional(),
 });

@@ -2,20 +2,27 @@ import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { DELIVERY_LIMITS } from "../../schema/templates/deliveries.ts";
+import { sendCommand } from "../../worker/swarm/access.ts";
 import { triggers } from "../../worker/triggers/access.ts";
 import { DeliveryLog } from "../../worker/triggers/delivery-log.ts";
 import { TriggerObject } from "../../worker/triggers/object.ts";
+import { Timetable } from "../../worker/triggers/timetable.ts";
 import { breakD1, call, evict, get, pass } from "../support/in-workerd.ts";
 
 const HOUR = 3600;
 const object = () => triggers(env);
 const ticks = async () => (await get("/v1/deliveries")).deliveries.filter(({ trigger }) => trigger === "schedule");
 
-async function deploy(on) {
+async function deploy(on, layer = "project") {
   const text = JSON.stringify({ on, subtasks: [{ id: "chore", run: "true" }] });
   const { hashes } = await call(200, "POST", "/v1/texts", { texts: [text, "{}"] });
   const file = { kind: "template", name: "chore", path: "swarms/chore.yaml", description: "", truncated: false };
-  await call(200, "PUT", "/v1/layers/project", { definitions: [{ ...file, body: hashes[0], header: hashes[1] }] });
+  await call(200, "PUT", `/v1/layers/${layer}`, { definitions: [{ ...file, body: hashes[0], header: hashes[1] }] });
+}
+
+async function cancelLast() {
+  const [{ outcomes }] = await ticks();
+  await sendCommand(env, outcomes[0].swarm, { type: "cancel" }, "a test");
 }
 
 test("a schedule fires once a tick, once for a whole outage, and follows deploys and rollbacks", async () => {
@@ -24,6 +31,8 @@ test("a schedule fires once a tick, once for a whole outage, and follows deploys
   await deploy({ schedule });
   await pass(HOUR, object, object);
   expect(await ticks()).toMatchObject([{ outcomes: [{ template: "chore", status: "started" }] }]);
+
+  await cancelLast();
 
   await evict();
   const mend = breakD1();
@@ -41,6 +50,41 @@ test("a schedule fires once a tick, once for a whole outage, and follows deploys
   await pass(61, object);
   await pass(HOUR, object);
   expect(await ticks()).toHaveLength(3);
+});
+
+test("each project's schedule fires, a managed one fires once, and a tick is skipped while the last runs", async () => {
+  const schedule = { cron: `${(new Date(Date.now()).getUTCMinutes() + 30) % 60} * * * *`, timezone: "Europe/Berlin" };
+  const nextTicks = async () => {
+    const before = (await ticks()).length;
+    await pass(HOUR, object, object);
+    const all = await ticks();
+    return all.slice(0, all.length - before).map(({ project, outcomes }) => ({ project, ...outcomes[0] }));
+  };
+  await deploy({ webhook: {} });
+  await deploy({ schedule }, "project:web");
+  await deploy({ schedule }, "user:someone");
+  const [first, ...others] = await nextTicks();
+  expect([first, others]).toMatchObject([{ project: "web", status: "started" }, []]);
+
+  await evict();
+  expect(await nextTicks()).toMatchObject([{ status: "ignored", reason: expect.stringContaining(first.swarm) }]);
+  await sendCommand(env, first.swarm, { type: "cancel" }, "a test");
+  expect(await nextTicks()).toMatchObject([{ project: "web", status: "started" }]);
+
+  await deploy({ schedule }, "managed");
+  expect(await nextTicks()).toMatchObject([{ project: "default" }]);
+});
+
+test("a timetable of format 1 keeps its ticks, for the default project", async () => {
+  await runInDurableObject(env.TRIGGERS.getByName("old"), (_, { storage }) => {
+    storage.kv.put("timetable", {
+      schedules: [{ template: "chore", crons: ["0 3 * * *"], next_at: 5 }],
+      check_at: null,
+    });
+    const timetable = new Timetable(storage.kv);
+    timetable.replace([{ project: "default", template: "chore", crons: ["0 3 * * *"] }], 10);
+    expect(timetable.due(10)).toEqual([{ project: "default", template: "chore", tick: 5 }]);
+  });
 });
 
 test("the log forgets its oldest deliveries, but none that is still to be tried", async () => {

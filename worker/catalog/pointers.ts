@@ -1,5 +1,5 @@
 // Reads and moves the pointer, in D1, to the current version of each layer.
-import { sql } from "drizzle-orm";
+import { like, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { catalogVersions } from "../../schema/tables/catalog.ts";
 import { GroupedReads } from "../durable/grouped-reads.ts";
@@ -28,6 +28,13 @@ async function readPointers(env: Env, layers: readonly string[]): Promise<Pointe
     WHERE current.layer = wanted.value
       AND current.sequence = (SELECT max(sequence) FROM ${catalogVersions} WHERE layer = wanted.value)`);
   return layers.map((layer) => rows.find((row) => row.layer === layer) ?? { layer, sequence: 0, manifest: null });
+}
+
+/** The projects whose layer has ever been deployed. */
+export async function deployedProjects(env: Env): Promise<string[]> {
+  const { layer } = catalogVersions;
+  const rows = await drizzle(env.DB).selectDistinct({ layer }).from(catalogVersions).where(like(layer, "project:%"));
+  return rows.map((row) => row.layer.slice("project:".length));
 }
 
 /** From KV's copy, which can be a minute behind a deploy made elsewhere. */

@@ -1,5 +1,5 @@
 // A swarm by id: from its object while that lasts, then from D1.
-import type { LogPage } from "../../schema/swarm/swarm.ts";
+import type { LogPage, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { type Caller, requirePool } from "../auth/caller.ts";
 import type { Env } from "../env.ts";
 import { parseAttemptId, SWARM_ID } from "../exchange.ts";
@@ -39,6 +39,10 @@ export async function swarmJson(env: Env, id: string, waitSeconds = 0): Promise<
 export async function overviewJson(env: Env, id: string, waitSeconds: number): Promise<string> {
   const live = await env.SWARMS.getByName(id).read("overview", waitSeconds);
   return live ?? JSON.stringify(await readOverview(env.DB, await archivedHeader(env, id)));
+}
+
+export async function findOverview(env: Env, id: string): Promise<SwarmOverview | null> {
+  return (await findHeader(env, id)) && JSON.parse(await overviewJson(env, id, 0));
 }
 
 export async function subtaskJson(env: Env, id: string, subtask: string): Promise<string> {

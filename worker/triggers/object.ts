@@ -3,7 +3,6 @@ import { formatCount } from "../../schema/limits.ts";
 import { type Answer, answer, type Refusal, refuse } from "../../schema/result.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
 import { DELIVERY_LIMITS, type DeliveryList, type TriggerDelivery } from "../../schema/templates/deliveries.ts";
-import { listTriggerable } from "../catalog/find-template.ts";
 import { Alarm, earliest } from "../durable/alarm.ts";
 import { atMost } from "../durable/at-most.ts";
 import type { Env } from "../env.ts";
@@ -12,13 +11,14 @@ import { describeEvent, type IncomingEvent } from "./arrival.ts";
 import { DeliveryLog, type StoredDelivery, showDelivery } from "./delivery-log.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { DeliveryHandler } from "./handlers.ts";
+import { JobRuns } from "./job-runs.ts";
 import { Starter } from "./starter.ts";
 import { type NamedStart, Starts } from "./starts.ts";
-import { Timetable } from "./timetable.ts";
+import { listScheduledJobs, Timetable } from "./timetable.ts";
 import { type SignatureUse, UsedSignatures } from "./used-signatures.ts";
 
-/** Of the delivery log, the starts, the timetable and the used signatures. */
-const TRIGGER_FORMAT = 1;
+/** Of the delivery log, the starts, the timetable, the jobs' runs and the used signatures. */
+const TRIGGER_FORMAT = 2;
 /** How long an answer waits for a look-up on GitHub. */
 const ANSWER_MS = 600;
 /** And how much longer for storage: without it the answer could not name its swarms, or they could not be read. */
@@ -29,7 +29,6 @@ const TAKE_OVER_MS = 2000;
 const RECHECK_MS = 60_000;
 /** An object has six connections at a time. */
 const DELIVERIES_PER_ALARM = 6;
-const SCHEDULED_PROJECT = "default";
 
 const unknownDelivery = (id: number): Refusal =>
   refuse(404, "unknown_delivery", `The log has no delivery ${id}. It keeps only the latest`);
@@ -54,7 +53,7 @@ export class TriggerObject extends DurableObject<Env> {
     this.#starts = new Starts(sql);
     this.#timetable = new Timetable(kv);
     this.#signatures = new UsedSignatures(sql);
-    this.#starter = new Starter(env, this.#starts);
+    this.#starter = new Starter(env, this.#starts, new JobRuns(env, kv));
     this.#dispatcher = new Dispatcher(env, this.#log, this.#starts, this.#starter, handlers);
   }
 
@@ -121,12 +120,9 @@ export class TriggerObject extends DurableObject<Env> {
   async readSchedules(): Promise<void> {
     this.#scheduleReads += 1;
     const read = this.#scheduleReads;
-    const found = await listTriggerable(this.env, SCHEDULED_PROJECT);
+    const wanted = await listScheduledJobs(this.env);
     if (read < this.#scheduleReadApplied) return;
     this.#scheduleReadApplied = read;
-    const wanted = found.flatMap(({ name, template: { on } }) =>
-      on.schedule ? [{ template: name, crons: on.schedule }] : [],
-    );
     this.#timetable.replace(wanted, Date.now());
     this.#arm();
   }
@@ -140,12 +136,12 @@ export class TriggerObject extends DurableObject<Env> {
   }
 
   async #tick(): Promise<void> {
-    for (const { template, tick } of this.#timetable.due(Date.now())) {
+    for (const { tick, ...job } of this.#timetable.due(Date.now())) {
       const payload = { scheduled_at: new Date(tick).toISOString() };
-      const envelope = { project: SCHEDULED_PROJECT, event: template, sender_id: payload.scheduled_at };
+      const envelope = { project: job.project, event: job.template, sender_id: payload.scheduled_at };
       const arrival = await describeEvent({ trigger: "schedule", ...envelope }, payload);
       this.#store(arrival, JSON.stringify(payload), { due_at: Date.now() });
-      this.#timetable.advance(template, Date.now());
+      this.#timetable.advance(job, Date.now());
     }
   }
 

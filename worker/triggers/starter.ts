@@ -10,6 +10,7 @@ import { startSwarm } from "../swarm/submit.ts";
 import { prepareLaunch } from "./decide.ts";
 import type { StoredDelivery } from "./delivery-log.ts";
 import { readFailure } from "./failure.ts";
+import type { JobRuns } from "./job-runs.ts";
 import { capReached, describeStart, type Start, type Starts } from "./starts.ts";
 
 export interface StartRequest {
@@ -31,6 +32,7 @@ export class Starter {
   constructor(
     private readonly env: Env,
     private readonly starts: Starts,
+    private readonly jobRuns: JobRuns,
   ) {}
 
   /** Deliveries of one event that overlap share one try, and so one look-up. */
@@ -66,6 +68,10 @@ export class Starter {
   /** Gives the reason if the event is to be ignored after all. */
   async #create({ delivery, stored, payload, permissions, found, swarm }: StartRequest): Promise<string | null> {
     const { trigger, event, key, requester } = stored.arrival;
+    const job = { project: stored.arrival.project, template: found.name };
+    const isStarting = (other: string): boolean => this.#underWay.has(other);
+    const run = trigger === "schedule" ? await this.jobRuns.claim(job, swarm, isStarting) : null;
+    if (run && !run.ok) return run.detail;
     this.preparing.add(swarm);
     const launch = await prepareLaunch(this.env, found, stored.arrival, payload, permissions).finally(() =>
       this.preparing.delete(swarm),
