@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-
-export const CONTROLS = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
+import { CONTROLS } from "../schema/text.ts";
 
 /** Text from outside, unable to move the cursor, set the clipboard or reorder a line. */
 export function printable(text: string): string {

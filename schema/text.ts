@@ -73,3 +73,6 @@ export function titleOf(text: string): string {
   const start = characters.slice(0, TITLE_CHARACTERS).join("");
   return characters.length > TITLE_CHARACTERS ? `${start.replace(/\s+\S*$/, "")}...` : start;
 }
+
+/** What could move a cursor or reorder a line. */
+export const CONTROLS = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;

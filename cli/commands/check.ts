@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { countFiles, describeEmpty, describeRemarks } from "../catalog/report.ts";
+import { countFiles, describeEmpty, describeRemarks } from "../../formats/folder/report.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
@@ -9,14 +9,16 @@ export const checkCommand: Command = new Command("check")
   .option("--strict", "report as deploy --strict would: any refused file withholds all")
   .option("--json", "print the report as JSON")
   .action(async (dir: string, options: { strict?: boolean; json?: boolean }) => {
-    const { readDirectory } = await import("../catalog/read-directory.ts");
-    const { files, definitions, unread } = readDirectory(dir);
+    const { openDirectory } = await import("../catalog/read-directory.ts");
+    const { readFolder } = await import("../../formats/folder/read-folder.ts");
+    const source = openDirectory(dir);
+    const { files, definitions, unread } = readFolder(source);
     const hasRefused = files.some(({ status }) => status === "refused");
     const deployable = definitions.length > 0 && !(options.strict && hasRefused);
     if (deployable) {
       // Throws where the folder as a whole passes a limit, as a deploy would.
-      const { prepareRelease } = await import("../catalog/release.ts");
-      prepareRelease(dir, unread, definitions);
+      const { prepareRelease } = await import("../../formats/folder/release.ts");
+      prepareRelease(source, unread, definitions);
     }
     if (options.json) printJson({ deployable, files });
     const summary = `Checked ${dir}: ${countFiles(files)}.${deployable ? "" : " A deploy would publish nothing."}`;

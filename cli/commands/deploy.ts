@@ -1,7 +1,7 @@
 import { Command, Option } from "commander";
+import { describeDeploy, describeDeployInMarkdown, hasFailed } from "../../formats/folder/report.ts";
 import type { DeployOptions } from "../catalog/deploy-directory.ts";
 import { layerOption } from "../catalog/layer.ts";
-import { describeDeploy, describeDeployInMarkdown, hasFailed } from "../catalog/report.ts";
 import { clientFromEnv } from "../client.ts";
 import { print, printJson, say } from "../terminal.ts";
 

@@ -1,7 +1,7 @@
 import { Command } from "commander";
+import { countStatuses, listMessages } from "../../formats/folder/file-statuses.ts";
 import { AGENT_EXECUTOR_NAMES } from "../../runner/executors/registry.ts";
 import { clientFromEnv } from "../client.ts";
-import { countStatuses, listMessages } from "../file-statuses.ts";
 import type { PullOptions, PullReport } from "../pull/pull.ts";
 import { print, printJson, say } from "../terminal.ts";
 

@@ -1,8 +1,8 @@
 import MarkdownIt from "markdown-it";
 import { afterAll, expect, test } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
-import { describeDeploy, describeDeployInMarkdown, hasFailed } from "../../cli/catalog/report.ts";
 import { Client } from "../../client/client.ts";
+import { describeDeploy, describeDeployInMarkdown, hasFailed } from "../../formats/folder/report.ts";
 import { toolsGained } from "../../schema/catalog/widened.ts";
 import { folder } from "../support/files.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CONTROLS } from "../../cli/terminal.ts";
 import { parseSwarmFile } from "../../formats/swarm-file/read.ts";
 import { SwarmFileError } from "../../formats/swarm-file/source.ts";
 import { writeSwarmFile } from "../../formats/swarm-file/write.ts";
 import { planSchema } from "../../schema/swarm/plan.ts";
+import { CONTROLS } from "../../schema/text.ts";
 
 const RUNS = { seed: 12, numRuns: 1500 };
 const parse = (text, file = "s.yaml") => parseSwarmFile(Buffer.from(text), file);

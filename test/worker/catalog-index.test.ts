@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
-import { countLine, indexDefinitions, tokensIn } from "../../cli/catalog/index-definitions.ts";
 import { Client } from "../../client/client.ts";
+import { countLine, indexDefinitions, tokensIn } from "../../formats/folder/index-definitions.ts";
 import { CATALOG_LIMITS } from "../../schema/catalog/catalog.ts";
 import { CLOSING_TOKENS, renderIndex, summarize } from "../../schema/catalog/summary.ts";
 import { sha256Hex } from "../../schema/hash.ts";

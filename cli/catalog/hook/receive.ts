@@ -6,11 +6,11 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { tryLock } from "fs-native-extensions";
+import { describeDeploy, hasFailed } from "../../../formats/folder/report.ts";
 import { explainError } from "../../client.ts";
 import { print } from "../../terminal.ts";
 import { UserError } from "../../user-error.ts";
 import { deployDirectory } from "../deploy-directory.ts";
-import { describeDeploy, hasFailed } from "../report.ts";
 import { clientForPush } from "./credentials.ts";
 import { type HookTarget, LOCK_FILE } from "./install.ts";
 

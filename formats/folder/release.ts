@@ -10,23 +10,23 @@ import {
 import { formatBytes, LIMITS, TOO_MANY_VALUES } from "../../schema/limits.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { byteLength, jsonBytes } from "../../schema/text.ts";
-import { UserError } from "../user-error.ts";
+import { type FileSource, FolderError } from "./file-source.ts";
 import { indexDefinitions } from "./index-definitions.ts";
-import { type FileReport, readAgain } from "./read-directory.ts";
+import { type FileReport, readAgain } from "./read-folder.ts";
 
 /** The longest that a commit's id gets. `check` leaves room for one. */
 const ANY_COMMIT = "0".repeat(64);
 
 /** The layer keeps what it last had from each `unread` file. The `commit` is left to the caller. */
 export function prepareRelease(
-  dir: string,
+  source: FileSource,
   unread: readonly FileReport[],
   definitions: readonly Definition[],
 ): Release {
-  const bodyOf = (definition: Definition): string => readAgain(dir, definition).body;
+  const bodyOf = (definition: Definition): string => readAgain(source, definition).body;
   const templates = definitions.filter(({ kind }) => kind === "template");
   const templateExcess = findTemplateExcess(templates.map((template) => byteLength(bodyOf(template))));
-  if (templateExcess) throw new UserError(`${dir} cannot be deployed. ${templateExcess}`);
+  if (templateExcess) throw new FolderError(`${source.label} cannot be deployed. ${templateExcess}`);
 
   const release: Release = {
     commit: null,
@@ -34,7 +34,7 @@ export function prepareRelease(
     refused: unread.map(({ path, name }) => ({ path, name })),
   };
   const fault = findRequestFault({ ...release, commit: ANY_COMMIT });
-  if (fault) throw new UserError(`${dir} cannot be deployed. ${fault}`);
+  if (fault) throw new FolderError(`${source.label} cannot be deployed. ${fault}`);
   return release;
 }
 

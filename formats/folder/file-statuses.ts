@@ -1,4 +1,4 @@
-import { oneLine } from "../schema/text.ts";
+import { oneLine } from "../../schema/text.ts";
 
 interface FileStatus {
   path: string;

@@ -1,9 +1,8 @@
-import { cutText, fenceFor, oneLine } from "../../schema/text.ts";
-import { countStatuses, listMessages } from "../file-statuses.ts";
-import { printable } from "../terminal.ts";
+import { CONTROLS, cutText, fenceFor, oneLine } from "../../schema/text.ts";
 import { listChanges, listPatches } from "./change-lines.ts";
-import type { DeployReport } from "./deploy-directory.ts";
-import type { FileReport } from "./read-directory.ts";
+import type { DeployReport } from "./deploy.ts";
+import { countStatuses, listMessages } from "./file-statuses.ts";
+import type { FileReport } from "./read-folder.ts";
 
 const STATUSES = ["loaded", "repaired", "attached", "skipped", "refused"];
 
@@ -17,8 +16,11 @@ export function describeDeploy(report: DeployReport): string[] {
 }
 
 /** For a pull request's summary. Names, messages and diffs are other people's text, so they stand only in code blocks. */
-export function describeDeployInMarkdown(report: DeployReport): string {
-  const blocks = [codeBlock("text", listFindings(report)), codeBlock("diff", listPatches(report.changes).slice(1))];
+export function describeDeployInMarkdown(report: DeployReport, blockBytes: number = MARKDOWN_BLOCK_BYTES): string {
+  const blocks = [
+    codeBlock("text", listFindings(report), blockBytes),
+    codeBlock("diff", listPatches(report.changes).slice(1), blockBytes),
+  ];
   return [`### ${headlineOf(report).replaceAll("_", "\\_")}`, ...blocks.filter(Boolean)].join("\n\n");
 }
 
@@ -26,7 +28,7 @@ export function hasFailed({ outcome, files }: DeployReport): boolean {
   return outcome === "withheld" || files.some(({ status }) => status === "refused");
 }
 
-function headlineOf({ layer, outcome, dry_run, files }: DeployReport): string {
+export function headlineOf({ layer, outcome, dry_run, files }: DeployReport): string {
   const headline = {
     published: dry_run ? `A deploy would change ${layer}` : `Deployed ${layer}`,
     unchanged: `No change to ${layer}`,
@@ -40,11 +42,10 @@ function listFindings({ files, changes, withheld }: DeployReport): string[] {
   return [...listChanges(changes), ...describeRemarks(files), ...reasons];
 }
 
-function codeBlock(language: string, lines: readonly string[]): string {
+function codeBlock(language: string, lines: readonly string[], maxBytes: number): string {
   if (lines.length === 0) return "";
-  // Cleaned first: taking out an escape sequence could join two runs of backticks.
-  const whole = printable(lines.join("\n"));
-  const text = cutText(whole, MARKDOWN_BLOCK_BYTES);
+  const whole = lines.join("\n").replace(CONTROLS, "\uFFFD");
+  const text = cutText(whole, maxBytes);
   const fence = fenceFor(text);
   return `${fence}${language}\n${text}\n${fence}${text === whole ? "" : "\n\nThe rest is cut."}`;
 }
@@ -57,7 +58,7 @@ export function countFiles(files: readonly FileReport[]): string {
   return countStatuses(files, STATUSES) || "no files";
 }
 
-export function describeEmpty(dir: string, files: readonly FileReport[]): string {
+export function describeEmpty(label: string, files: readonly FileReport[]): string {
   const nearest = files.find(({ path }) => /(?<!README)\.md$/i.test(path));
-  return `${dir} has no agents or skills${nearest ? ` (${nearest.path}: ${nearest.message})` : ""}`;
+  return `${label} has no agents or skills${nearest ? ` (${nearest.path}: ${nearest.message})` : ""}`;
 }

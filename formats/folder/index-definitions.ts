@@ -31,7 +31,7 @@ export function countLine(agent: AgentDefinition): CountedLine {
   }
 }
 
-/** Adds token counts and search terms, which the Worker would need a tokenizer and every prompt in memory to make. */
+/** Adds token counts and search terms, so that a reader of the catalog needs neither a tokenizer nor every prompt in memory. */
 export function indexDefinitions(
   definitions: readonly Definition[],
   textOf: (definition: Definition) => string,
@@ -70,7 +70,7 @@ function mostTelling(terms: string, maxBytes: number, worthOf: (term: string) =>
   const kept: string[] = [];
   let room = maxBytes;
   for (const { packed } of ranked) {
-    room -= Buffer.byteLength(packed);
+    room -= byteLength(packed);
     if (room < 0) break;
     kept.push(packed);
   }
@@ -83,7 +83,7 @@ function memoizedStemmer(): (word: string) => string {
     const known = stems.get(word);
     if (known !== undefined) return known;
     // A copy, because a slice would keep its whole prompt in memory.
-    const copy = Buffer.from(word).toString();
+    const copy = structuredClone(word);
     const stem = stemmer(copy);
     stems.set(copy, stem);
     return stem;

@@ -1,6 +1,6 @@
 // Which of several files with one name defines it. A guess could hand the name to an old copy that has more tools.
-import path from "node:path";
 import { nameFromPath, SKILL_FILE } from "../../schema/catalog/paths.ts";
+import { baseName, parentOf } from "./file-source.ts";
 
 /**
  * The file that is plainly the original: it is named after what it defines, and every other lies in its folder or
@@ -17,6 +17,6 @@ export function findOriginal(name: string, files: readonly string[]): string | u
 
 /** With a slash at each end. A skill is a folder, so it lies in the one above that. */
 function folderOf(file: string): string {
-  const definition = path.posix.basename(file) === SKILL_FILE ? path.posix.dirname(file) : file;
-  return path.posix.join("/", path.posix.dirname(definition), "/");
+  const folder = parentOf(baseName(file) === SKILL_FILE ? parentOf(file) : file);
+  return folder === "" ? "/" : `/${folder}/`;
 }

@@ -1,10 +1,9 @@
 // Finds every file below a folder, and says what its place makes of it: a definition, a skill's file, or neither.
-import { type Dirent, readdirSync } from "node:fs";
-import path from "node:path";
-import { isTemplatePath } from "../../formats/template-file.ts";
+
 import { SKILL_FILE } from "../../schema/catalog/paths.ts";
 import { messageOf } from "../../schema/text.ts";
-import { UserError } from "../user-error.ts";
+import { isTemplatePath } from "../template-file.ts";
+import { baseName, type FileSource, type FolderEntry, FolderError, joinPath } from "./file-source.ts";
 
 export interface FoundFile {
   file: string;
@@ -29,35 +28,39 @@ const HOLDS_SECRETS =
 const EXAMPLE = /[._-](?:example|sample|template)$/i;
 
 /** In order of path. */
-export function* walk(dir: string, folder: string, above: Place = { skip: null, skill: null }): Generator<FoundFile> {
-  const entries = listFolder(path.join(dir, folder));
+export function* walk(
+  source: FileSource,
+  folder: string,
+  above: Place = { skip: null, skill: null },
+): Generator<FoundFile> {
+  const entries = listFolder(source, folder);
   const names = new Set(entries.map(({ name }) => name));
   const mayBeSkill = above.skip === null || above.skill !== null;
-  const isSkill = mayBeSkill && entries.some((entry) => entry.name === SKILL_FILE && !entry.isDirectory());
-  const here = isSkill ? { skip: IN_A_SKILL, skill: path.posix.join(folder, SKILL_FILE) } : above;
+  const isSkill = mayBeSkill && entries.some((entry) => entry.name === SKILL_FILE && entry.type !== "folder");
+  const here = isSkill ? { skip: IN_A_SKILL, skill: joinPath(folder, SKILL_FILE) } : above;
   const isTop = folder === "" || names.has(".claude-plugin");
   const isPlugin = [".claude-plugin", "agents", "skills"].some((name) => names.has(name)) || /\.claude$/.test(folder);
-  const isClaudeFolder = path.basename(path.resolve(dir, folder)) === ".claude";
+  const isClaudeFolder = (baseName(folder) || source.name) === ".claude";
   for (const entry of entries) {
-    const file = path.posix.join(folder, entry.name);
+    const file = joinPath(folder, entry.name);
     const leftOut = whyLeaveOut(entry, here);
     if (leftOut) yield { file, skip: leftOut, skill: null };
     else if (file === here.skill) yield { file, skip: null, skill: above.skill };
-    else if (!entry.isDirectory()) yield { file, skip: here.skip ?? whySkip(entry, file), skill: here.skill };
-    else if (isSkill && isTop && BESIDE_A_TOP_SKILL.has(entry.name)) yield* walk(dir, file, { ...here, skip: null });
+    else if (entry.type !== "folder") yield { file, skip: here.skip ?? whySkip(entry, file), skill: here.skill };
+    else if (isSkill && isTop && BESIDE_A_TOP_SKILL.has(entry.name)) yield* walk(source, file, { ...here, skip: null });
     else {
       const skip = here.skip ?? whySkipFolder(entry.name, isPlugin, isClaudeFolder);
-      yield* walk(dir, file, { ...here, skip });
+      yield* walk(source, file, { ...here, skip });
     }
   }
 }
 
 /** Why it is neither read nor sent with a skill. */
-function whyLeaveOut(entry: Dirent, { skill }: Place): string | null {
+function whyLeaveOut(entry: FolderEntry, { skill }: Place): string | null {
   const { name } = entry;
   if (NEVER_ENTERED.has(name)) return "Not searched";
-  if (entry.isSymbolicLink()) return A_LINK;
-  if (!entry.isFile() && !entry.isDirectory()) return "Not a regular file";
+  if (entry.type === "link") return A_LINK;
+  if (entry.type === "other") return "Not a regular file";
   if (skill === null) return null;
   if (HOLDS_SECRETS.test(name) && !EXAMPLE.test(name)) return "Left out of its skill, since it may hold secrets";
   return TOOLS_OWN.test(name) ? "Left out of its skill, since a program made it" : null;
@@ -69,7 +72,7 @@ function whySkipFolder(name: string, isInPlugin: boolean, isInClaudeFolder: bool
   return isInPlugin && name === "commands" ? "A command, not an agent" : null;
 }
 
-function whySkip({ name }: Dirent, file: string): string | null {
+function whySkip({ name }: FolderEntry, file: string): string | null {
   if (isTemplatePath(file)) return null;
   if (!/\.md$/i.test(name)) return "Not a Markdown (.md) file";
   if (name.startsWith(".")) return "A hidden file";
@@ -78,10 +81,11 @@ function whySkip({ name }: Dirent, file: string): string | null {
 }
 
 /** To go on without a folder would remove its agents from the layer. */
-function listFolder(location: string): Dirent[] {
+function listFolder(source: FileSource, folder: string): FolderEntry[] {
   try {
-    return readdirSync(location, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+    return source.list(folder).toSorted((a, b) => (a.name < b.name ? -1 : 1));
   } catch (error) {
-    throw new UserError(`Cannot read the folder ${location}: ${messageOf(error)}`);
+    const location = folder === "" ? source.label : `${folder} in ${source.label}`;
+    throw new FolderError(`Cannot read the folder ${location}: ${messageOf(error)}`);
   }
 }
