@@ -6,6 +6,7 @@ import type { Env } from "./env.ts";
 import { MirrorObject as Mirror } from "./mirror/object.ts";
 import { PoolObject as Pool } from "./pool/object.ts";
 import { ReporterObject as Reporter } from "./reporter/object.ts";
+import { SourceObject as Source } from "./source/object.ts";
 import { SwarmObject as Swarm } from "./swarm/object.ts";
 import { TriggerObject as Trigger } from "./triggers/object.ts";
 
@@ -19,6 +20,7 @@ export const EdgeObject = withLastingAlarm(Edge);
 export const MirrorObject = withLastingAlarm(Mirror);
 export const ReporterObject = withLastingAlarm(Reporter);
 export const PoolObject = withLastingAlarm(Pool);
+export const SourceObject = withLastingAlarm(Source);
 export const SwarmObject = withLastingAlarm(Swarm);
 export const TriggerObject = withLastingAlarm(TriggerWithHandlers);
 

@@ -86,6 +86,7 @@ export const PoolObject = counted("PoolObject", product.PoolObject);
 export const TriggerObject = counted("TriggerObject", product.TriggerObject);
 export const ReporterObject = counted("ReporterObject", product.ReporterObject);
 export const MirrorObject = counted("MirrorObject", product.MirrorObject);
+export const SourceObject = counted("SourceObject", product.SourceObject);
 export const EdgeObject = counted("EdgeObject", product.EdgeObject);
 
 export default {

@@ -1,0 +1,7 @@
+import type { SourceObject } from "./object.ts";
+
+declare module "../env.ts" {
+  interface Env {
+    SOURCES: DurableObjectNamespace<SourceObject>;
+  }
+}

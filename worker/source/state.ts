@@ -1,0 +1,61 @@
+// What the source object stores: each layer's connection, and the work that pushes and pull requests have left to do.
+import type { SourceBinding, SourceDeploy } from "../../schema/catalog/layer-source.ts";
+import type { ForgeName } from "../../schema/forges.ts";
+import type { Status } from "../forge/forge.ts";
+
+/** Of all that is in this file, and of the copies of files. */
+export const SOURCE_FORMAT = 1;
+
+export interface Connection extends SourceBinding {
+  layer: string;
+  forge: ForgeName;
+  /** New each time that the layer is connected, so that work for an earlier source is dropped. */
+  id: string;
+  created_by: string;
+  created_at: string;
+  /** The page that a commit's status links to. */
+  page: string | null;
+  last_deploy: SourceDeploy | null;
+  /** The layer's last version that held nothing but this folder. */
+  own_version: string | null;
+}
+
+/** The next thing to do. Each is safe to repeat. */
+export type Step =
+  | { name: "list" }
+  /** `singly`: the forge's batches gave nothing, so each file takes a request. */
+  | { name: "fetch"; commit: string; isFork: boolean; singly: string[] }
+  | { name: "deploy"; commit: string; isFork: boolean }
+  | { name: "status"; commit: string; status: Status }
+  /** `onlyEdit`: it corrects an earlier comment, and is no reason for a first one. */
+  | { name: "comment"; text: string; onlyEdit: boolean };
+
+/** A deploy of a layer's branch or, with `pull`, the dry run of a pull request. There is at most one of each. */
+export interface Job {
+  layer: string;
+  pull: number | null;
+  step: Step;
+  /** Counts the events that asked for it. */
+  asked: number;
+  /** What `asked` was when the forge was last asked for the newest commit. */
+  answered: number;
+  replace: boolean;
+  /** The installation of an App, where an event names one. */
+  installation: number | null;
+  due_at: number;
+  /** Of the current step. */
+  tries: number;
+  asked_at: number;
+}
+
+export type JobKey = Pick<Job, "layer" | "pull">;
+
+/** The one comment on a pull request. */
+export interface PreviewComment {
+  nonce: string;
+  id: number | null;
+  /** When it was first sent, in case the answer was lost. */
+  sent_at: number | null;
+  /** The hash of what it says. */
+  shown: string | null;
+}
