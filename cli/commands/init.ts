@@ -17,7 +17,8 @@ function describeChecks(template: InitReport["template"]): string[] {
 function describeInit(dir: string, { folder, adopted, branch, files, template }: InitReport): string {
   const next = table([
     ['swarmdex run fix --input task="..."', "try the template, in a repository with a commit"],
-    [`swarmdex deploy ${folder}`, "publish to the server at SWARMDEX_URL"],
+    [`swarmdex connect ${folder}`, `once they are pushed: have the server deploy each push to ${branch}`],
+    [`swarmdex deploy ${folder}`, "or publish by hand to the server at SWARMDEX_URL"],
     ["swarmdex doctor", "see what is missing"],
   ]);
   return [
@@ -26,7 +27,8 @@ function describeInit(dir: string, { folder, adopted, branch, files, template }:
     ...describeChecks(template),
     `${adopted ? "Adopted" : "Made"} ${folder}/ in ${path.resolve(dir)}. Commit the new files. From there:`,
     indent(next.join("\n")),
-    `On GitHub, a push to ${branch} deploys once the secrets SWARMDEX_URL and SWARMDEX_TOKEN are set:`,
+    "With `connect` you need no workflow, and can delete .github/workflows/swarmdex.yml.",
+    `Without it, the workflow deploys each push on GitHub once the secrets SWARMDEX_URL and SWARMDEX_TOKEN are set:`,
     indent("swarmdex token create ci --scopes read,deploy --layers project:default"),
     "With SWARMDEX_READ_TOKEN, of the read scope alone, each pull request's summary shows what it would change.",
   ].join("\n");

@@ -33,6 +33,9 @@ type Contents = Record<string, () => Promise<string | Uint8Array>>;
 
 const WORKFLOW = ".github/workflows/swarmdex.yml";
 const PACKED_COPY = ".github/swarmdex/swarmdex.tgz";
+/** The usual .gitignore of a Node project has `*.tgz`, and the rule nearest to a file wins. */
+const KEEP_PACKED_COPY = ".github/swarmdex/.gitignore";
+const KEEP_RULE = "# The workflow installs this file, so it must be committed.\n!swarmdex.tgz\n";
 const SCHEMA = ".github/swarmdex/swarm.schema.json";
 /** No name on the registry, and no credential, since the workflow is committed. */
 const PACKAGE_URL = /^(?:(?:git\+)?https:\/\/|git\+ssh:\/\/(?:\w+@)?|git\+file:\/\/|github:)[\w:./#+~%=-]+$/;
@@ -64,13 +67,16 @@ export async function init(dir: string, options: InitOptions): Promise<InitRepor
     ...(!own && starterAgents()),
     [template]: () => renderTemplate(template, own ? path.join(dir, own) : packageFile("agents"), checks, building),
     [SCHEMA]: () => readFile(packageFile("dist", "swarm.schema.json")),
-    ...(installsCopy && { [PACKED_COPY]: packSelf }),
+    ...(installsCopy && { [PACKED_COPY]: packSelf, [KEEP_PACKED_COPY]: async () => KEEP_RULE }),
     [WORKFLOW]: async () => renderWorkflow({ folder, branch, source }),
   });
   if (!checkout) await new Git(dir).run(["init", "--quiet", `--initial-branch=${branch}`]);
 
   const refused = readDirectory(path.join(dir, folder)).files.filter(({ status }) => status === "refused");
   const warnings = refused.map((each) => `${folder}/${each.path} will be refused: ${each.message}`);
+  for (const file of await findIgnored(dir, files)) {
+    warnings.push(`git ignores ${file}, so a commit would leave it out. Add it with: git add --force ${file}`);
+  }
   if (other) warnings.push(`${other}/ has agents or skills too, and the workflow deploys only ${folder}/`);
   if (checkout && checkout.root !== realpathSync(dir)) {
     warnings.push(`GitHub reads workflows only at the top of a repository, which here is ${checkout.root}`);
@@ -99,6 +105,11 @@ async function createMissing(dir: string, contents: Contents): Promise<InitRepor
     await writeFile(path.join(dir, file), content, { flag: "wx" });
   }
   return files.map(({ file, content }) => ({ path: file, status: content === null ? "kept" : "created" }));
+}
+
+async function findIgnored(dir: string, files: InitReport["files"]): Promise<string[]> {
+  const { stdout } = await new Git(dir).ask(["check-ignore", "--", ...files.map((file) => file.path)]);
+  return stdout.split("\n").filter(Boolean);
 }
 
 function holdsDefinitions(folder: string): boolean {

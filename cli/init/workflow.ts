@@ -16,6 +16,7 @@ export function renderWorkflow({ folder, branch, source }: WorkflowSettings): st
           npm install --prefix "$RUNNER_TEMP/swarmdex" --no-audit --no-fund "$SWARMDEX_PACKAGE"
           echo "$RUNNER_TEMP/swarmdex/node_modules/.bin" >> "$GITHUB_PATH"`;
   return `# Checks ${folder}/ in each pull request, and deploys it on each push.
+# If \`swarmdex connect\` has the server deploy the folder, you can delete this file.
 # It needs two secrets: SWARMDEX_URL, and a SWARMDEX_TOKEN from
 # \`swarmdex token create ci --scopes read,deploy --layers project:default\`. For another layer, change both lines
 # that deploy (--layer) and the token. With a third, SWARMDEX_READ_TOKEN from

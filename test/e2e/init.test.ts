@@ -55,6 +55,14 @@ test(".claude/ is adopted in place, and the template uses the agents that it has
   expect(parse(read(checkout, ".claude/agents/swarms/fix.yaml")).subtasks[0].review).toBe("reviewer");
 });
 
+test("the packed copy is committed despite the usual .gitignore, and a file that git still ignores is named", async () => {
+  const { checkout } = repository({ ".gitignore": "*.tgz\n*.schema.json\n" });
+  const { warnings } = await json(checkout, "init");
+  git(checkout, "add", "--all");
+  expect(git(checkout, "ls-files")).toContain(".github/swarmdex/swarmdex.tgz");
+  expect(warnings).toEqual([expect.stringContaining("git add --force .github/swarmdex/swarm.schema.json")]);
+});
+
 test("a team with no reviewer still gets a review", async () => {
   const { checkout } = repository({ "agents/implementer.md": agent("implementer") });
   await json(checkout, "init", "--package", URL);
