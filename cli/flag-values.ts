@@ -24,6 +24,16 @@ export function parsePort(text: string): number {
   return parseInRange(text, "a port", 0, 65_535);
 }
 
+/** An address to listen on. An IPv6 address may have the brackets that it has in a URL. */
+export function parseListenAddress(text: string): string {
+  const address = text.trim().replace(/^\[(.*)\]$/, "$1");
+  if (address === "localhost") return "127.0.0.1";
+  if (z.union([z.ipv4(), z.ipv6()]).safeParse(address).success) return address;
+  throw new InvalidArgumentError(
+    "Expected an IP address of this machine, or 0.0.0.0 for all. Give a port with --port.",
+  );
+}
+
 export function parseCapacity(text: string): number {
   return parseInRange(text, "a number", 1, LIMITS.runnerCapacity);
 }

@@ -4,6 +4,15 @@ import { pricesSchema } from "./prices.ts";
 
 const positive = z.coerce.number("Expected a number").positive();
 
+const ORIGIN_RULE = "Expected an http or https address with no path, such as https://swarmdex.example.com";
+
+/** The dashboard and every route start at `/`, so the server cannot live below a path. */
+const originSchema = z
+  .url({ protocol: /^https?$/, error: ORIGIN_RULE, abort: true })
+  .transform((text) => new URL(text))
+  .refine(({ href, origin }) => href === `${origin}/`, ORIGIN_RULE)
+  .transform(({ origin }) => origin);
+
 /** The Worker's settings. `serve` checks them too, so that a bad one stops it at the start. */
 export const settingsSchema = z.object({
   SWARMDEX_TOKEN: z.string().optional(),
@@ -37,8 +46,12 @@ export const settingsSchema = z.object({
       "Expected whsec_ and at least 24 bytes in base64",
     )
     .optional(),
-  /** Set by `serve` alone: runners may listen on loopback. */
+  SWARMDEX_PUBLIC_URL: originSchema.optional(),
+  SWARMDEX_ALLOW_PRIVATE_NETWORK: z.stringbool().default(false),
+  /** Set by `serve` alone: the Worker runs on local workerd. */
   SWARMDEX_LOCAL: z.stringbool().default(false),
+  /** Set by `serve` alone: other machines can reach it. */
+  SWARMDEX_EXPOSED: z.stringbool().default(false),
 });
 export type Settings = z.infer<typeof settingsSchema>;
 

@@ -15,6 +15,11 @@ export function readSettings(env: Env): Settings {
   return result.data;
 }
 
+/** What the server's links begin with. Behind a proxy, the request's own address is not the one that people use. */
+export function publicOrigin(env: Env, requestUrl: string): string {
+  return readSettings(env).SWARMDEX_PUBLIC_URL ?? new URL(requestUrl).origin;
+}
+
 export function readModels(env: Env): Models {
   const settings = readSettings(env);
   return {

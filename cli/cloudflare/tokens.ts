@@ -5,10 +5,10 @@ import path from "node:path";
 import type { Client } from "../../client/client.ts";
 import { ApiError } from "../../client/errors.ts";
 import { keepPrivate } from "../../runner/private-folder.ts";
+import { requireStrongToken } from "../admin-token.ts";
 import { replaceFile } from "../replace-file.ts";
 import { UserError } from "../user-error.ts";
 
-const SHORTEST_TOKEN = 32;
 const TOKEN_FILES = ["admin-token", "runner-token", "runner-token.id"];
 
 /** Whatever is generated in CI is lost with its machine, since it may not be printed. */
@@ -46,11 +46,7 @@ export function newAdminToken(url: string | undefined): string {
         "Unset both, or only SWARMDEX_URL if the token is meant for this Worker",
     );
   }
-  if (/^sdxr?_/.test(token)) throw new UserError("SWARMDEX_TOKEN is a scoped token, and cannot become the admin token");
-  if (token.length < SHORTEST_TOKEN) {
-    throw new UserError(`SWARMDEX_TOKEN needs ${SHORTEST_TOKEN} characters to be the admin token. Unset it to get one`);
-  }
-  return token;
+  return requireStrongToken(token);
 }
 
 /** Keeps a token of the `runner` scope in `file`, the same one until it is revoked. False if the caller is no admin. */

@@ -34,6 +34,7 @@ export class RuntimeOutput {
     if (!(error instanceof MiniflareCoreError && WORKERD_ENDED.includes(error.code))) return messageOf(error);
     // Miniflare picks its code by what it has read so far, which on a busy machine can be nothing.
     const stderrText = await this.#startErrors;
+    if (/(?:Cannot|Can't) assign requested address/.test(stderrText)) return "--host is not an address of this machine";
     return stderrText.includes("Address already in use")
       ? `Port ${port} is already in use: choose another with --port`
       : `The server could not start: ${stderrText || "workerd ended without a message"}`;

@@ -2,8 +2,13 @@
 // when it exits.
 import { spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
+import path from "node:path";
 import type { WorkerOptions } from "miniflare";
+import { reachOf } from "../../schema/addresses.ts";
+import { settingsSchema } from "../../schema/settings.ts";
+import { requireStrongToken } from "../admin-token.ts";
 import { packageFile } from "../package-files.ts";
+import { isExposed, webhookNetwork } from "./exposure.ts";
 import { applyMigrations, migratorWorker } from "./migrations.ts";
 import { Miniflare } from "./miniflare.ts";
 import { RuntimeOutput } from "./runtime-output.ts";
@@ -15,9 +20,13 @@ const LOOPBACK = "127.0.0.1";
 
 const output = new RuntimeOutput();
 
-async function startServer({ port, stateDir, settings, isTemporary }: WorkerdOptions): Promise<HostAnswer> {
+async function startServer(options: WorkerdOptions): Promise<HostAnswer> {
+  const { host = LOOPBACK, port, stateDir, settings, isTemporary } = options;
   await claimStateFolder(stateDir);
   const token = settings.SWARMDEX_TOKEN || (await keptToken(stateDir));
+  const exposed = isExposed(host, settings.SWARMDEX_PUBLIC_URL);
+  if (exposed) requireStrongToken(token, settings.SWARMDEX_TOKEN ? undefined : path.join(stateDir, "token"));
+  const variables = { ...settings, SWARMDEX_TOKEN: token, SWARMDEX_LOCAL: "true", SWARMDEX_EXPOSED: String(exposed) };
   const bindings: Partial<WorkerOptions> = JSON.parse(await readFile(packageFile("dist/worker/bindings.json"), "utf8"));
 
   const migrator = migratorWorker(bindings);
@@ -25,9 +34,10 @@ async function startServer({ port, stateDir, settings, isTemporary }: WorkerdOpt
     ...bindings,
     modulesRoot: packageFile("dist/worker"),
     modules: await listWorkerModules(packageFile("dist/worker")),
-    bindings: { ...settings, SWARMDEX_TOKEN: token, SWARMDEX_LOCAL: "true" },
+    bindings: variables,
+    ...(exposed && { serviceBindings: webhookNetwork(reachOf(settingsSchema.parse(variables))) }),
     // Miniflare's own port leads through a second Worker, for development tools, which slows every request.
-    unsafeDirectSockets: [{ host: LOOPBACK, port }],
+    unsafeDirectSockets: [{ host, port }],
   };
   const shared = {
     host: LOOPBACK,

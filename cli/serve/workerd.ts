@@ -6,6 +6,8 @@ import { packageFile } from "../package-files.ts";
 import { UserError } from "../user-error.ts";
 
 export interface WorkerdOptions {
+  /** The address to listen on. By default 127.0.0.1. */
+  host?: string;
   /** 0 takes any free port. */
   port: number;
   stateDir: string;

@@ -167,7 +167,16 @@ test.each([
     "a.localhost",
   ].map((host) => [`https://${host}/`, false, false]),
 ])("the text %s is a runner's URL hosted: %s, under serve: %s", (url, hosted, local) => {
-  expect([whyUncallable(url, false) === null, whyUncallable(url, true) === null]).toEqual([hosted, local]);
+  expect([whyUncallable(url, "public") === null, whyUncallable(url, "loopback") === null]).toEqual([hosted, local]);
+});
+
+test.each([
+  ...["127.0.0.1", "10.0.0.1", "172.31.0.1", "192.168.1.1", "100.64.0.1", "[fd00::1]", "runner", "a.internal"].map(
+    (host) => [host, true],
+  ),
+  ...["172.32.0.1", "192.0.2.1", "169.254.0.1", "[fe80::1]", "0", "runner.example.com"].map((host) => [host, false]),
+])("where a private network is allowed, the text http://%s/ is a runner's URL: %s", (host, allowed) => {
+  expect(whyUncallable(`http://${host}/`, "private") === null).toBe(allowed);
 });
 
 test("last use costs one write a minute, and a write that fails does not fail the request", async () => {

@@ -3,6 +3,7 @@
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { AppEnv } from "../http/routing.ts";
+import { publicOrigin } from "../settings.ts";
 
 export const DOWNLOAD_ANSWER = {
   content: { "application/octet-stream": { schema: z.string().meta({ format: "binary" }) } },
@@ -11,7 +12,7 @@ export const DOWNLOAD_ANSWER = {
 
 /** A link below a skill, for the layers that the request selects. It names the version, so it outlives a deploy. */
 export function skillUrl(c: Context<AppEnv>, version: string, ...segments: string[]): string {
-  const url = new URL(`/v1/skills/${segments.map(encodeURIComponent).join("/")}`, c.req.url);
+  const url = new URL(`/v1/skills/${segments.map(encodeURIComponent).join("/")}`, publicOrigin(c.env, c.req.url));
   for (const key of ["user", "project"]) {
     const layer = c.req.query(key);
     if (layer !== undefined) url.searchParams.set(key, layer);

@@ -14,7 +14,7 @@ import { CLOSING_TOKENS } from "../../schema/catalog/summary.ts";
 import { spawnedAgentSchema } from "../../schema/runner/spawned-agent.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { type AppEnv, createRouter, jsonAnswer, PROBLEMS, pageLimit } from "../http/routing.ts";
-import { readModels } from "../settings.ts";
+import { publicOrigin, readModels } from "../settings.ts";
 import { findText, readDefinitionFile, readText } from "./contents.ts";
 import { DOWNLOAD_ANSWER, download, skillUrl } from "./downloads.ts";
 import { describeAgent, describeSkill, pageOf, type TextUrl, withWholeDescription } from "./listing.ts";
@@ -55,7 +55,7 @@ export function readerOf(c: Context<AppEnv>): Reader {
 function textUrlOf(c: Context<AppEnv>): TextUrl {
   const { anonymous, project } = readerOf(c);
   const query = anonymous && project ? `?${new URLSearchParams({ project })}` : "";
-  const { origin } = new URL(c.req.url);
+  const origin = publicOrigin(c.env, c.req.url);
   return (hash) => `${origin}/v1/texts/${hash}${query}`;
 }
 

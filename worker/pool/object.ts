@@ -206,7 +206,7 @@ export class PoolObject extends DurableObject<Env> {
     const timeoutMs = Math.min(DELIVERY_TIMEOUT_MS, this.#leaseSeconds * 1000);
     const { url, secret } = runner;
     const outcome = await (url
-      ? postSigned({ url, secret, id, body, timeoutMs })
+      ? postSigned(this.env, { url, secret, id, body, timeoutMs })
       : this.#sockets.send(runner.id, id, body, timeoutMs));
     if (!outcome.ok && !runner.unreachable) logEvent(this.env, "runner_unreachable", { runner: runner.id });
     return outcome;

@@ -1,6 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { drizzle } from "drizzle-orm/d1";
 import { z } from "zod";
+import { reachOf } from "../../schema/addresses.ts";
 import { LIMITS } from "../../schema/limits.ts";
 import {
   credentialsSchema,
@@ -46,7 +47,7 @@ runnerRoutes.openapi(
   async (c) => {
     const registration = c.req.valid("json");
     requirePool(c.var.caller, registration.pool);
-    const objection = registration.url && whyUncallable(registration.url, readSettings(c.env).SWARMDEX_LOCAL);
+    const objection = registration.url && whyUncallable(registration.url, reachOf(readSettings(c.env)));
     if (objection) throw new HttpProblem(422, "bad_url", `The runner's url cannot be used: ${objection}`);
     // Only the list of all runners needs this row, so D1 being away must not keep a runner out.
     const noting = drizzle(c.env.DB).insert(pools).values({ name: registration.pool }).onConflictDoNothing();

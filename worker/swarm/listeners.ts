@@ -1,3 +1,4 @@
+import { reachOf } from "../../schema/addresses.ts";
 import type { EndNotice, PersonNotice } from "../../schema/swarm/notify.ts";
 import { replyCommandFor } from "../../schema/swarm/wording.ts";
 import type { Env } from "../env.ts";
@@ -53,10 +54,10 @@ export function listenersOf(env: Env, { header, config }: StoredSwarm): Listener
  * start a swarm with it.
  */
 export function requireNotifiable(env: Env, url: string): void {
-  const { SWARMDEX_LOCAL, SWARMDEX_NOTIFY_SECRET } = readSettings(env);
-  const objection = whyUncallable(url, SWARMDEX_LOCAL);
+  const settings = readSettings(env);
+  const objection = whyUncallable(url, reachOf(settings));
   if (objection) throw new HttpProblem(422, "bad_url", `The notify URL cannot be used: ${objection}`);
-  if (!SWARMDEX_NOTIFY_SECRET) {
+  if (!settings.SWARMDEX_NOTIFY_SECRET) {
     throw new HttpProblem(
       422,
       "notify_not_configured",
@@ -93,7 +94,7 @@ async function notifyOfHolds(env: Env, swarm: SwarmState, url: string): Promise<
 async function send(env: Env, url: string, id: string, notice: EndNotice | PersonNotice): Promise<void> {
   const secret = readSettings(env).SWARMDEX_NOTIFY_SECRET;
   const outcome = secret
-    ? await postSigned({ url, secret, id, body: JSON.stringify(notice), timeoutMs: NOTIFY.timeoutMs })
+    ? await postSigned(env, { url, secret, id, body: JSON.stringify(notice), timeoutMs: NOTIFY.timeoutMs })
     : ({ ok: false, reason: "SWARMDEX_NOTIFY_SECRET is no longer set" } as const);
   if (outcome.ok) return;
   if (Date.now() - Date.parse(notice.timestamp) < NOTIFY.giveUpMs) throw new Error(outcome.reason);

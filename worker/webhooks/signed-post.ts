@@ -1,4 +1,5 @@
 import { messageOf } from "../../schema/text.ts";
+import type { Env } from "../env.ts";
 import { hmac } from "./hmac.ts";
 
 export const SECRET_PREFIX = "whsec_";
@@ -22,7 +23,7 @@ export interface SignedPost {
 }
 
 /** Any 2xx accepts. A redirect is a failure: following it would bypass the rule on URLs. */
-export async function postSigned({ url, secret, id, body, timeoutMs }: SignedPost): Promise<PostOutcome> {
+export async function postSigned(env: Env, { url, secret, id, body, timeoutMs }: SignedPost): Promise<PostOutcome> {
   const timestamp = String(Math.floor(Date.now() / 1000));
   // `AbortSignal.timeout` cannot be cleared, and its timer would keep the object from sleeping.
   const deadline = new AbortController();
@@ -34,7 +35,14 @@ export async function postSigned({ url, secret, id, body, timeoutMs }: SignedPos
       "webhook-timestamp": timestamp,
       "webhook-signature": `v1,${await sign(secret, `${id}.${timestamp}.${body}`)}`,
     };
-    const response = await fetch(url, { method: "POST", headers, body, redirect: "manual", signal: deadline.signal });
+    const network = env.WEBHOOK_NETWORK ?? globalThis;
+    const response = await network.fetch(url, {
+      method: "POST",
+      headers,
+      body,
+      redirect: "manual",
+      signal: deadline.signal,
+    });
     await response.body?.cancel();
     if (response.ok) return { ok: true };
     const retryAfterMs = (Number(response.headers.get("retry-after")) || 0) * 1000;
