@@ -9,6 +9,7 @@ const PIECES = [
   ...["@team/all", "&#64;ana", "&commat;ana", "\\@", "ana", "Fixes #1", "closes: o/r#2", "fix GH\\-3", "#", "4"],
   ...["resolves https://github.com/o/r/issues/5", "![x](http://h/i)", "!", "[x]", "[x]: http://h/i", "<img src=x>"],
   ...["<", "<!-- swarmdex:v1 n -->", "<!--", "```", "````", "~~~", "`", "mermaid", "\\", "|", "| - |", "/approve"],
+  ...["Fixes !6", "reopens #7", "closes https://h/o/r/pulls/8"],
   ...["\n", "\n", "\n\n", "\r", " ", "    ", "\t", "- ", "> ", "**"],
 ];
 const hostile = fc.array(fc.constantFrom(...PIECES), { maxLength: 30, size: "max" }).map((pieces) => pieces.join(""));
@@ -18,11 +19,13 @@ test("no text can mention, close, load an image, hold HTML or reach past its pla
     const source = `### ${markdownLine(text, maxBytes)}\n\n${quoted(text, maxBytes)}\n\nThe end`;
     const html = markdown.render(source);
     const prose = html.replace(/<pre><code[^>]*>[^<]*<\/code><\/pre>/g, "");
-    expect(prose).not.toMatch(/@\w|#\d|GH-\d|\/issues\/\d|<img|<!--/);
+    expect(prose).not.toMatch(/@\w|[#!]\d|GH-\d|\/(?:issues|pulls)\/\d|<img|<!--/);
     expect(html).not.toContain('class="language-mermaid"');
     expect(html).toMatch(/<\/blockquote>\n<p>The end<\/p>\n$/);
     for (const raw of [source, plainLine(text, maxBytes)])
-      expect(raw).not.toMatch(/<!-- swarmdex|\b(?:fix|fixes|closes|resolves):? \S*(?:#|issues\/)\d|^[> ]*\/approve$/im);
+      expect(raw).not.toMatch(
+        /<!-- swarmdex|\b(?:fix|fixes|closes|resolves|reopens):? \S*(?:[#!]|issues\/|pulls\/)\d|^[> ]*\/approve$/im,
+      );
   });
   fc.assert(property, { seed: 5, numRuns: 3000 });
 });

@@ -10,12 +10,12 @@ const ACTS_IN_PROSE = [
   /<(?=[a-z/!?])/gi,
   /!(?=\[)/g,
   /&(?=#?\w{1,32};)/g,
-  /(?:#|GH\\?-|\/(?:issues|pull)\\?\/)(?=\d)/gi,
+  /(?:[#!]|GH\\?-|\/(?:issues|pulls?)\\?\/)(?=\d)/gi,
   /`(?=``)|~(?=~~)/g,
 ];
-/** A closing keyword, another bot's slash command and swarmdex's marker are read without regard to Markdown. */
+/** A keyword that closes or reopens, a slash command and swarmdex's marker are read without regard to Markdown. */
 const ACTS_ANYWHERE = [
-  /\b(?:clos|fi|resolv)(?=(?:e[sd]?|x(?:e[sd])?)[\s:]{1,16}\S{0,200}?(?:#|GH-|\/issues\/|\/pull\/)\d)/gi,
+  /\b(?:clos|fi|resolv|reope)(?=(?:e[sd]?|x(?:e[sd])?|n(?:s|ed)?)[\s:]{1,16}\S{0,200}?(?:[#!]|GH-|\/issues\/|\/pulls?\/)\d)/gi,
   /^[ \t>]*\/(?=[\w-]+(?:\s|$))/gm,
   /<(?=!--\s{0,16}swarmdex)/gi,
 ];
