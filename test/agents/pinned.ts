@@ -46,7 +46,7 @@ export function isAskedIn(text, instruction) {
 export async function startModel() {
   const mock = new LLMock({ port: 0, host: "127.0.0.1" });
   const tasks = [];
-  mock.on({ predicate: () => true }, (request) => {
+  mock.on({ predicate: () => true }, async (request) => {
     const text = request.messages.map((message) => message.content ?? "").join("\n");
     const task = tasks.find(({ instruction }) => isAskedIn(text, instruction));
     if (!task) return failing(400, "No script for this request");
@@ -59,7 +59,7 @@ export async function startModel() {
     if (turn === 0) task.attempts += 1;
     const replies = (task.attempts > 1 && task.laterReplies) || task.replies;
     const next = replies[Math.min(turn, replies.length - 1)];
-    const scripted = typeof next === "function" ? next(text) : next;
+    const scripted = typeof next === "function" ? await next(text) : next;
     const reply = scripted.outcome ? asOutcome(scripted.outcome, outcomeTool) : scripted;
     return reply.error ? reply : { ...reply, usage: { input_tokens: 100, output_tokens: 10 } };
   });

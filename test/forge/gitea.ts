@@ -10,8 +10,9 @@ import { lastingPort } from "../support/ports.ts";
 const PASSWORD = "password-for-tests";
 const ADMIN = "operator";
 const MISSING = `These tests need gitea on the PATH. To get it:
-  micromamba create -y -p /tmp/gitea -c conda-forge gitea
-  export PATH="$PATH:/tmp/gitea/bin"`;
+  micromamba create -y -p DIR -c conda-forge gitea
+  export PATH="$PATH:DIR/bin"
+Under root it runs as the user nobody, who must be able to read DIR.`;
 
 /** Gitea refuses to run as root. */
 const owner = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : { uid: process.getuid(), gid: process.getgid() };
