@@ -11,10 +11,11 @@ import { needsWorktree } from "../swarm/worktree-rule.ts";
 import { jsonBytes, oneLine } from "../text.ts";
 import type { TemplateStart } from "./api.ts";
 import { fillBranch } from "./branch.ts";
+import { findFilterFaults } from "./filter-faults.ts";
 import { type InputValue, inputsSchema, resolveInputs, typeOf } from "./inputs.ts";
 import { findReportFaults, reportSchema } from "./report.ts";
 import { findPlaceholderFaults, listInputOf } from "./rules.ts";
-import { fill, filledPathsIn, ownText, type Values, valuesOf } from "./text.ts";
+import { fill, filledPathsIn, ownText, type Values, valueAt, valuesOf } from "./text.ts";
 import { triggersSchema } from "./trigger.ts";
 
 const DESCRIPTION_BYTES = 16_384;
@@ -62,14 +63,11 @@ export interface Expansion {
 }
 
 /** The plan for one start. The same values always give the same plan, which is how a repeated start is recognised. */
-export function expandTemplate(
-  template: Template,
-  { event = {}, inputs = {}, repo }: TemplateValues,
-): Checked<Expansion> {
+export function expandTemplate(template: Template, { event, inputs = {}, repo }: TemplateValues): Checked<Expansion> {
   const { on, inputs: declared, concurrency, max_starts_per_hour, report, ...plan } = template;
   const resolved = resolveInputs(plan.literal ? declared : readEscapes(declared), inputs);
   if (!resolved.ok) return resolved;
-  const scope = { event, inputs: resolved.value };
+  const scope = { event: event ?? {}, inputs: resolved.value };
   const readers = { exact: valuesOf(scope, false), prompt: valuesOf(scope, true) };
   const filled = plan.literal ? ({ ok: true, value: plan } as const) : fillPlan(plan, resolved.value, readers);
   if (!filled.ok) return filled;
@@ -79,8 +77,14 @@ export function expandTemplate(
     budget: budgetOrDefault(plan),
   });
   if (!parsed.ok) return parsed;
-  const key = concurrency && fill([concurrency], readers.exact, CONCURRENCY_BYTES)[0];
+  const isKeyed = concurrency && !lacksField(concurrency, event);
+  const key = isKeyed ? fill([concurrency], readers.exact, CONCURRENCY_BYTES)[0] : null;
   return { ok: true, value: { plan: asLiteral(parsed.value), concurrency: key || null } };
+}
+
+/** Without one of its fields, a key would be the same for events that have nothing to do with each other. */
+function lacksField(key: string, event: unknown): boolean {
+  return filledPathsIn(key).some((path) => path.startsWith("event") && (valueAt({ event }, path) ?? "") === "");
 }
 
 function fillPlan(
@@ -221,6 +225,7 @@ function findFaults(template: Template): PlaceholderFault[] {
   const required = Object.entries(template.inputs).filter(([, input]) => input.default === undefined);
   const isTriggered = Object.values(template.on).some(Boolean);
   const faults = [
+    ...findFilterFaults(template.on),
     ...findPlaceholderFaults(template),
     ...findReportFaults(template.report, template.subtasks),
     ...(isTriggered ? required : []).map(([name]) => ({

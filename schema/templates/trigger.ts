@@ -15,8 +15,8 @@ const allowedSchema = z
   .string()
   .toLowerCase()
   .regex(
-    /^(?:write|owner|member|collaborator|contributor|anyone|@[\w-]{1,39})$/,
-    'Expected write, owner, member, collaborator, contributor, anyone or "@login"',
+    /^(?:write|owner|member|collaborator|contributor|anyone|@[\w.-]{1,40}(?:\[bot\])?)$/,
+    'Expected write, owner, member, collaborator, contributor, anyone, "@login" or "@name[bot]"',
   );
 
 const forgeFilterSchema = z.strictObject({
@@ -59,3 +59,4 @@ export const triggersSchema = z.strictObject({
     .optional(),
   schedule: oneOrMore(scheduleSchema).optional(),
 });
+export type Triggers = z.output<typeof triggersSchema>;

@@ -1,6 +1,7 @@
 // One entry of a list of tools, in Claude Code's syntax: `Bash`, `Bash(git log:*)`, `Read(docs/**)`, `mcp__wiki__*`.
+
+import { pathSpellings } from "../glob.ts";
 import { resembles } from "../near-miss.ts";
-import { pathSpellings } from "./paths.ts";
 import { fitsWildcard } from "./wildcard.ts";
 
 export const READING_TOOLS = ["Read", "Glob", "Grep"];

@@ -1,14 +1,13 @@
 // Read, Glob and Grep, with the arguments that agents know from Claude Code.
-import picomatch from "picomatch/posix";
 import { RE2JS, RE2JSException } from "re2js";
 import { z } from "zod";
 import type { ToolLimits } from "../../schema/catalog/agent.ts";
+import { globTest, UNREADABLE_GLOB } from "../../schema/glob.ts";
 import { listSome } from "../../schema/text.ts";
 import type { Listing, Snapshot } from "../forge/github/snapshot.ts";
 import { type PathTest, reachOf, TOOL_NAMES, type ToolName } from "./reach.ts";
 import { SKILLS_FOLDER } from "./skill-files.ts";
 
-const GLOB_OPTIONS = { dot: true, nonegate: true, noextglob: true };
 const ANSWER_CHARACTERS = 48_000;
 const LINE_CHARACTERS = 2000;
 const MATCH_CHARACTERS = 300;
@@ -26,12 +25,11 @@ const pathSchema = z
   .string()
   .max(1000)
   .describe("From the repository's root, or the absolute path in a skill's folder");
-/** Matching backtracks, at a cost that grows with each wildcard. */
 const globSchema = z
   .string()
   .min(1)
-  .max(200)
-  .refine((glob) => (glob.match(/\*+/g) ?? []).length <= 6, "Use at most 6 wildcards");
+  .max(200, { abort: true })
+  .refine((glob) => globTest(glob) !== null, UNREADABLE_GLOB);
 const readSchema = z.object({
   file_path: pathSchema,
   offset: z.int().min(0).optional().describe("The first line, counted from 1"),
@@ -145,7 +143,7 @@ async function read(input: unknown, tree: Tree, reach: PathTest): Promise<string
 
 function select({ files }: Listing, reach: PathTest, under: string, glob: string): Listing["files"] {
   const folder = tidy(under);
-  const matches = picomatch(tidy(glob) || "**", GLOB_OPTIONS);
+  const matches = globTest(tidy(glob) || "**") ?? (() => false);
   const prefix = folder && `${folder}/`;
   const isChosen = (path: string): boolean =>
     path === folder || (path.startsWith(prefix) && (matches(path.slice(prefix.length)) || matches(path)));

@@ -1,6 +1,5 @@
 // Starts a template by its name, with the inputs that a caller gives.
 import type { Selection } from "../../schema/catalog/catalog.ts";
-import { placeholdersIn } from "../../schema/swarm/placeholders.ts";
 import type { ListedTemplate, TemplateStart } from "../../schema/templates/api.ts";
 import { typeOf } from "../../schema/templates/inputs.ts";
 import { type Expansion, expandTemplate } from "../../schema/templates/template.ts";
@@ -37,10 +36,7 @@ export function describeTemplate({ name, layer, path, template }: FoundTemplate)
 }
 
 export function expandStart({ template }: FoundTemplate, { inputs, repo }: TemplateStart): Expansion {
-  // With no event, a key that reads one would be the same for every start, however unrelated.
-  const readsEvent = placeholdersIn(template.concurrency ?? "").some((path) => path.startsWith("event"));
-  const concurrency = readsEvent ? null : template.concurrency;
-  const expanded = expandTemplate({ ...template, concurrency, repo: repo ?? template.repo }, { inputs });
+  const expanded = expandTemplate({ ...template, repo: repo ?? template.repo }, { inputs });
   if (!expanded.ok) throw new HttpProblem(422, "invalid_inputs", expanded.detail);
   return expanded.value;
 }

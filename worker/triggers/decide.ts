@@ -6,9 +6,9 @@ import type { Payload } from "../../schema/templates/deliveries.ts";
 import { expandTemplate } from "../../schema/templates/template.ts";
 import { type FoundTemplate, listTriggerable } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
-import { whyNoMatch } from "../forge/events/filter.ts";
+import { hearsOpening, whyNoMatch } from "../forge/events/filter.ts";
 import { readForgeEvent } from "../forge/events/payload.ts";
-import { whyNoPerson } from "../forge/events/senders.ts";
+import { whyOwnEvent } from "../forge/events/senders.ts";
 import { readStartContext, type StartContext } from "../forge/events/start-context.ts";
 import type { Permissions } from "../forge/github/permission.ts";
 import { HttpProblem } from "../http/problem.ts";
@@ -18,6 +18,8 @@ import { requireRepository } from "./needs-repository.ts";
 export interface Candidate extends FoundTemplate {
   /** Why its filters turn the event away. */
   reason: string | null;
+  /** Set where the event counts as another for this template: as the opening that it came with. */
+  key?: string | undefined;
 }
 
 /** The templates that listen for the event, or why there are none. */
@@ -28,13 +30,14 @@ export async function findCandidates(
 ): Promise<Checked<Candidate[]>> {
   const { trigger, project, event: name } = arrival;
   const event = trigger === "github" ? readForgeEvent(name, payload) : null;
-  const detail = event && (name === "ping" ? "It is a ping: the webhook works" : whyNoPerson(event));
+  const detail = event && (name === "ping" ? "It is a ping: the webhook works" : whyOwnEvent(event));
   if (detail) return { ok: false, detail };
   const value = (await listTriggerable(env, project)).flatMap((found): Candidate[] => {
     const { on } = found.template;
     if (!event) return found.name === name && on[trigger] ? [{ ...found, reason: null }] : [];
     const listens = on.github?.some((filter) => filter.event.includes(name));
-    return listens ? [{ ...found, reason: whyNoMatch(on.github ?? [], event) }] : [];
+    const key = hearsOpening(on.github ?? [], event) ? arrival.opening_key : undefined;
+    return listens ? [{ ...found, key, reason: whyNoMatch(on.github ?? [], event) }] : [];
   });
   if (value.length > 0) return { ok: true, value };
   const wanted = event ? `listens for ${name}` : `is named "${name}" and has \`on.${trigger}\``;

@@ -109,7 +109,8 @@ export class Dispatcher {
     for (const found of candidates.ok ? candidates.value : []) {
       const { name: template, reason } = found;
       if (outcomes.has(template)) continue;
-      const swarm = await swarmIdOf(stored.arrival, template);
+      const earlier = this.starts.ofEvent(stored.arrival.key).find((start) => start.template === template);
+      const swarm = earlier?.swarm ?? (await swarmIdOf(found.key ?? stored.arrival.key, template));
       const outcome: Outcome = { template, status: "pending", swarm, reason };
       if (reason === null) jobs.push([{ delivery, stored, payload, permissions, found, swarm }, outcome]);
       outcomes.set(template, reason === null ? outcome : { ...outcome, status: "ignored", swarm: null });

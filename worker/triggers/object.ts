@@ -84,7 +84,7 @@ export class TriggerObject extends DurableObject<Env> {
   async replay(id: number, again: boolean): Promise<Answer<TriggerDelivery>> {
     const stored = this.#log.find(id);
     if (!stored) return unknownDelivery(id);
-    const arrival = { ...stored.arrival, ...(again && { key: crypto.randomUUID() }) };
+    const arrival = { ...stored.arrival, ...(again && { key: crypto.randomUUID(), opening_key: undefined }) };
     const order: StoredDelivery["order"] = [stored.order[0], stored.order[1] ?? id];
     return this.receive(arrival, await this.#log.payload(id), { order, replay_of: String(id) });
   }

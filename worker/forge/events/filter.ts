@@ -1,7 +1,9 @@
-import picomatch from "picomatch/posix";
+// Whether an event passes a template's filters, and if not, why.
+import { globTest, UNREADABLE_GLOB } from "../../../schema/glob.ts";
 import { type Match, whyNotMatched } from "../../../schema/templates/match.ts";
 import type { ForgeFilter } from "../../../schema/templates/trigger.ts";
 import { hasCommand } from "./command.ts";
+import { openingOf } from "./opening.ts";
 import { branchOf, type ForgeEvent, lacksPullRequest, threadOf, writingOf } from "./payload.ts";
 import { whyNotAllowed } from "./senders.ts";
 
@@ -11,12 +13,14 @@ const lower = (text: string): string => text.toLowerCase();
 function matches(patterns: string[], name: string): boolean {
   const wanted = patterns.filter((each) => !each.startsWith("!"));
   const ignore = patterns.filter((each) => each.length > 1 && each.startsWith("!")).map((each) => each.slice(1));
-  return picomatch(wanted.length > 0 ? wanted : "**", { ignore, dot: true })(name);
+  const fits = (glob: string): boolean => globTest(glob)?.(name) ?? false;
+  return (wanted.length > 0 ? wanted : ["**"]).some(fits) && !ignore.some(fits);
 }
 
 /** A text counts when it is first written. Its edits, and all that happens to it later, have to be asked for. */
 function actionsOf(filter: ForgeFilter, event: ForgeEvent): string[] | undefined {
   if (filter.action) return filter.action;
+  if (event.merge_group) return ["checks_requested"];
   return event.comment || event.review || filter.command ? ["created", "submitted", "opened"] : undefined;
 }
 
@@ -27,6 +31,7 @@ function labelsOf(event: ForgeEvent): string[] {
 
 function targetBranchOf(event: ForgeEvent): string | undefined {
   if (event.pull_request) return event.pull_request.base?.ref;
+  if (event.merge_group) return event.merge_group.base_ref?.replace(/^refs\/heads\//, "");
   return branchOf(event) ?? (event.ref ? undefined : event.repository?.default_branch);
 }
 
@@ -49,6 +54,9 @@ function whyNotThis(filter: ForgeFilter, event: ForgeEvent): string | null {
   if (label && !label.some((each) => labelsOf(event).includes(lower(each)))) {
     return `The label is not ${label.join(" or ")}`;
   }
+  // Only a template that an earlier release took has such a glob. To pass over it could let in what it leaves out.
+  const unreadable = branch?.find((each) => !globTest(each.replace(/^!/, "")));
+  if (unreadable) return `The branch ${unreadable} cannot be read. ${UNREADABLE_GLOB}`;
   if (branch && !lacksPullRequest(event) && !matches(branch, targetBranchOf(event) ?? "")) {
     return `The branch is not ${branch.join(" or ")}`;
   }
@@ -59,6 +67,12 @@ function whyNotThis(filter: ForgeFilter, event: ForgeEvent): string | null {
 export function whyNoMatch(filters: readonly ForgeFilter[], event: ForgeEvent): string | null {
   const reasons = filters.filter((each) => each.event.includes(event.name)).map((each) => whyNotThis(each, event));
   return reasons.includes(null) ? null : [...new Set(reasons)].join("; ");
+}
+
+/** Whether the event is part of an opening that the filters let through too. The two then start one swarm. */
+export function hearsOpening(filters: readonly ForgeFilter[], event: ForgeEvent): boolean {
+  const opening = openingOf(event);
+  return opening !== null && whyNoMatch(filters, opening) === null;
 }
 
 /** Everyone who is allowed by a filter that the event matches. */

@@ -1,5 +1,6 @@
 // The parts of GitHub's payloads that decide what starts. Shapes differ by event, so a part that does not fit is absent.
 import { z } from "zod";
+import type { Payload } from "../../../schema/templates/deliveries.ts";
 
 function maybe<Part extends z.ZodType>(part: Part): z.ZodCatch<z.ZodOptional<Part>> {
   return part.optional().catch(undefined);
@@ -51,6 +52,7 @@ const eventSchema = z.object({
   context: name,
   release: maybe(z.object({ tag_name: name, draft: flag })),
   workflow_run: maybe(z.object({ event: name, head_branch: name, head_sha: name, head_repository: repositoryName })),
+  merge_group: maybe(z.object({ head_sha: name, base_ref: name })),
   workflow_job: maybe(z.object({ head_branch: name })),
   check_suite: maybe(z.object({ head_branch: name })),
   check_run: maybe(z.object({ check_suite: maybe(z.object({ head_branch: name })) })),
@@ -59,11 +61,11 @@ const eventSchema = z.object({
 export type ForgeEvent = z.infer<typeof eventSchema> & {
   name: string;
   /** All of it, for `match`. */
-  payload: object;
+  payload: Payload;
 };
 export type Writing = z.infer<typeof writing>;
 
-export function readForgeEvent(eventName: string, payload: object): ForgeEvent {
+export function readForgeEvent(eventName: string, payload: Payload): ForgeEvent {
   return { ...eventSchema.parse(payload), name: eventName, payload };
 }
 

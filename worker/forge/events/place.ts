@@ -39,6 +39,11 @@ export function placeOf(event: ForgeEvent): Checked<Place> {
     const sha = event.ref?.startsWith("refs/tags/") ? (event.head_commit?.id ?? event.after) : event.after;
     return at({ ref: sha ?? event.ref, sha, base });
   }
+  if (event.merge_group) {
+    // Work on this commit is offered nowhere: it would bring the queue's pull requests along, past the queue.
+    const sha = event.merge_group.head_sha;
+    return sha ? at({ ref: sha, sha, base: undefined }) : no("The merge group names no commit");
+  }
   if (event.workflow_run) {
     const { head_repository, head_sha } = event.workflow_run;
     return head_repository?.full_name === event.repository?.full_name ? at({ ref: head_sha, base }) : no(FORK);

@@ -57,8 +57,18 @@ function isPush({ name, action }: ForgeEvent): boolean {
   return name === "push" || name === "create" || (name === "pull_request" && action === "synchronize");
 }
 
+/** The bots among the event's sender and the author of its comment. */
+function botsOf(event: ForgeEvent): string[] {
+  const users = [event.sender, (event.comment ?? event.review)?.user];
+  const bots = users.filter((user) => user?.type === "Bot" || user?.login?.endsWith("[bot]"));
+  return bots.map((bot) => bot?.login ?? "");
+}
+
 /** `null` too if only a look-up can tell. `whyNotTrusted` has the last word. */
 export function whyNotAllowed(event: ForgeEvent, allow: readonly string[]): string | null {
+  // No standing admits a bot, since bots that answer each other never stop.
+  const bot = botsOf(event).find((login) => !allow.includes(`@${login.toLowerCase()}`));
+  if (bot !== undefined) return `It came from the bot ${bot}. To allow it, add "@${bot}" to the filter's \`allow\``;
   if (allow.includes(WRITERS) || admits(allow, event.sender?.login, standingOf(event))) return null;
   return `The event does not show that ${event.sender?.login ?? "its sender"} is allowed (${allow.join(", ")})`;
 }
@@ -91,11 +101,14 @@ export async function whyNotTrusted(
   return permission === "write" ? null : `${rule}, and ${NO_WRITE_ACCESS[permission]}. To allow them, ${naming}`;
 }
 
-/** With a person's token swarmdex is no bot to GitHub, so its own doings are known by their marks. */
 export function whyNoPerson(event: ForgeEvent): string | null {
+  const [bot] = botsOf(event);
+  return bot === undefined ? whyOwnEvent(event) : `It came from the bot ${bot}`;
+}
+
+/** With a person's token swarmdex is no bot to GitHub, so its own doings are known by their marks. */
+export function whyOwnEvent(event: ForgeEvent): string | null {
   const remark = event.comment ?? event.review;
-  const bot = [event.sender, remark?.user].find((user) => user?.type === "Bot" || user?.login?.endsWith("[bot]"));
-  if (bot) return `It came from the bot ${bot.login}`;
   if (remark) return isOwnText(remark.body ?? "") ? "The comment is swarmdex's own" : null;
   if (event.pull_request && OWN_ACTIONS.has(event.action ?? "")) {
     const { head, body } = event.pull_request;
