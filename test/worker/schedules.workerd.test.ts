@@ -13,10 +13,10 @@ const HOUR = 3600;
 const object = () => triggers(env);
 const ticks = async () => (await get("/v1/deliveries")).deliveries.filter(({ trigger }) => trigger === "schedule");
 
-async function deploy(on, layer = "project") {
+async function deploy(on, layer = "project", name = "chore") {
   const text = JSON.stringify({ on, subtasks: [{ id: "chore", run: "true" }] });
   const { hashes } = await call(200, "POST", "/v1/texts", { texts: [text, "{}"] });
-  const file = { kind: "template", name: "chore", path: "swarms/chore.yaml", description: "", truncated: false };
+  const file = { kind: "template", name, path: `swarms/${name}.yaml`, description: "", truncated: false };
   await call(200, "PUT", `/v1/layers/${layer}`, { definitions: [{ ...file, body: hashes[0], header: hashes[1] }] });
 }
 
@@ -71,8 +71,8 @@ test("each project's schedule fires, a managed one fires once, and a tick is ski
   await sendCommand(env, first.swarm, { type: "cancel" }, "a test");
   expect(await nextTicks()).toMatchObject([{ project: "web", status: "started" }]);
 
-  await deploy({ schedule }, "managed");
-  expect(await nextTicks()).toMatchObject([{ project: "default" }]);
+  await deploy({ schedule }, "managed", "audit");
+  expect((await nextTicks()).filter(({ template }) => template === "audit")).toMatchObject([{ project: "default" }]);
 });
 
 test("a timetable of format 1 keeps its ticks, for the default project", async () => {
