@@ -1,4 +1,5 @@
 // The typed client: a method for each route that a person's program calls.
+
 import { z } from "zod";
 import {
   type NewToken,
@@ -43,9 +44,11 @@ import {
   type VersionList,
   versionListSchema,
 } from "../schema/catalog/versions.ts";
-import { githubCheckSchema, type Identity, identitySchema } from "../schema/diagnosis.ts";
+import { forgeCheckSchema, type Identity, identitySchema } from "../schema/diagnosis.ts";
+import type { ForgeName } from "../schema/forges.ts";
 import { type RunnerStatus, runnerListSchema } from "../schema/runner/protocol.ts";
 import { type AgentUsage, agentUsageSchema, type UsageList, usageListSchema } from "../schema/swarm/agent-usage.ts";
+import { type ForgeReport, forgeReportSchema } from "../schema/swarm/forge-report.ts";
 import type { PlanInput } from "../schema/swarm/plan.ts";
 import type { feedbackRequestSchema, retryRequestSchema } from "../schema/swarm/retry.ts";
 import { type SavedPlan, savedPlanSchema } from "../schema/swarm/saved-plan.ts";
@@ -419,8 +422,17 @@ export class Client extends Connection {
     return this.request("GET", "/v1/whoami", { signal, schema: identitySchema });
   }
 
-  /** Whether the Worker has credentials for GitHub, and whether they reach `repository`, given as owner/name. */
-  checkGithub(repository?: string): Promise<z.infer<typeof githubCheckSchema>> {
-    return this.request("GET", "/v1/github", { query: { repository }, schema: githubCheckSchema });
+  /** What a swarm has shown on its forge, and what the forge refused. */
+  forgeReport(id: string, forge: ForgeName): Promise<ForgeReport> {
+    return this.request("GET", pathOf("swarms", id, forge), { schema: forgeReportSchema });
+  }
+
+  /** Whether the Worker has credentials for a forge, and whether they reach `repository`, given as owner/name. */
+  checkForge(forge: ForgeName, repository?: string): Promise<z.infer<typeof forgeCheckSchema>> {
+    return this.request("GET", pathOf(forge), { query: { repository }, schema: forgeCheckSchema });
+  }
+
+  checkGithub(repository?: string): Promise<z.infer<typeof forgeCheckSchema>> {
+    return this.checkForge("github", repository);
   }
 }

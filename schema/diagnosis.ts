@@ -12,9 +12,9 @@ export const identitySchema = tokenSchema.pick({
 });
 export type Identity = z.infer<typeof identitySchema>;
 
-export const githubRepositorySchema = z.string().regex(/^[\w-]+\/(?!\.\.?$)[\w.-]+$/, "Expected owner/name");
+export const repositoryNameSchema = z.string().regex(/^[\w-]+\/(?!\.\.?$)[\w.-]+$/, "Expected owner/name");
 
-export const githubCheckSchema = z.object({
+export const forgeCheckSchema = z.object({
   credentials: z.boolean().describe("Whether the Worker has a token or an App's settings."),
   webhook_secret: z.boolean(),
   problem: z.string().nullable().describe("Why the pull requests or permissions of `repository` could not be read."),

@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { FORGE_NAMES } from "../schema/forges.ts";
 
 /** The other top-level folders that each may import. */
 const ALLOWED = {
@@ -87,6 +88,12 @@ test("a top-level folder imports only those below it, so the Worker, the runner 
     return ![own, "package.json", ...ALLOWED[own]].includes(topFolder(target));
   });
   expect(forbidden.map(describeImport)).toEqual([]);
+});
+
+test.each(FORGE_NAMES)("only the registry imports from the folder of the forge %s", (name) => {
+  const folder = `worker/forge/${name}/`;
+  const fromOutside = localImports.filter(({ file, target }) => target.startsWith(folder) && !file.startsWith(folder));
+  expect(fromOutside.filter(({ file }) => file !== "worker/forge/registry.ts").map(describeImport)).toEqual([]);
 });
 
 test("schema/ and formats/ import no Node API, so the Worker can use them", () => {

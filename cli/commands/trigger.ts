@@ -1,6 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { Command, Option } from "commander";
 import { parseJsonAsWritten } from "../../schema/exact-json.ts";
+import { FORGE_NAMES, type ForgeName } from "../../schema/forges.ts";
+import { destinationOf } from "../../schema/swarm/source.ts";
 import type { Payload, Trial } from "../../schema/templates/deliveries.ts";
 import { messageOf, oneLine } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
@@ -10,6 +12,7 @@ import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
 interface Flags {
+  forge: ForgeName;
   event?: string;
   webhook?: string;
   schedule?: string;
@@ -32,7 +35,7 @@ function show({ template, reason, start }: Trial["templates"][number]): void {
     return;
   }
   const { name, subtasks, warnings } = start.preview;
-  const facts = { repo: start.plan.repo, concurrency: start.concurrency, report: start.source.github };
+  const facts = { repo: start.plan.repo, concurrency: start.concurrency, report: destinationOf(start.source)?.target };
   const lines = Object.entries(facts).flatMap(([key, value]) => (value ? [`${key}: ${JSON.stringify(value)}`] : []));
   const rows = subtasks.map(({ id, stage, agent, placement }) => [id, String(stage), agent ?? "(command)", placement]);
   print(`${template}: would start "${oneLine(name)}"`);
@@ -40,8 +43,8 @@ function show({ template, reason, start }: Trial["templates"][number]): void {
   for (const warning of warnings) say(`warning: ${warning}`);
 }
 
-function triggerOf({ event, webhook }: Flags): "github" | "webhook" | "schedule" {
-  if (event) return "github";
+function triggerOf({ event, forge, webhook }: Flags): ForgeName | "webhook" | "schedule" {
+  if (event) return forge;
   return webhook ? "webhook" : "schedule";
 }
 
@@ -64,7 +67,8 @@ triggerCommand
   .command("test")
   .description("show what a saved payload would start, or why nothing; starts nothing, and exits 1 if nothing would")
   .argument("[file]", "the payload, as JSON")
-  .addOption(new Option("--event <name>", "it is this GitHub event").conflicts(["webhook", "schedule"]))
+  .addOption(new Option("--event <name>", "it is this event of a forge").conflicts(["webhook", "schedule"]))
+  .addOption(new Option("--forge <name>", "the forge that sent the event").choices(FORGE_NAMES).default("github"))
   .addOption(new Option("--webhook <template>", "it is sent to this template's webhook").conflicts("schedule"))
   .option("--schedule <template>", "this template's schedule ticks")
   .option("--project <name>", "the project whose templates are tried", parseText)

@@ -1,4 +1,4 @@
-import { githubRepositorySchema } from "../../schema/diagnosis.ts";
+import { repositoryNameSchema } from "../../schema/diagnosis.ts";
 import { repoKey } from "../../schema/git.ts";
 import { messageOf } from "../../schema/text.ts";
 import { remoteUrls, repositoryUrl } from "../own-repository.ts";
@@ -15,7 +15,7 @@ export interface DoctorOptions extends ProgramOptions {
 }
 
 export async function diagnose(options: DoctorOptions): Promise<Finding[]> {
-  if (options.github !== undefined && !githubRepositorySchema.safeParse(options.github).success) {
+  if (options.github !== undefined && !repositoryNameSchema.safeParse(options.github).success) {
     throw new UserError(`--github takes OWNER/NAME, not "${options.github}"`);
   }
   const git = await checkGit();

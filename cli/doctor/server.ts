@@ -79,7 +79,7 @@ async function checkRunners(client: Client): Promise<Finding> {
 }
 
 async function checkGithub(client: Client, repository: string | undefined): Promise<Finding> {
-  const { credentials, webhook_secret, problem } = await client.checkGithub(repository);
+  const { credentials, webhook_secret, problem } = await client.checkForge("github", repository);
   const setCredentials =
     "Give the Worker SWARMDEX_GITHUB_TOKEN, or SWARMDEX_GITHUB_APP_ID and SWARMDEX_GITHUB_PRIVATE_KEY";
   if (!credentials) {

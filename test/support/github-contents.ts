@@ -9,23 +9,31 @@ export function repositoryContents(gitDir, onlyCommit) {
     const { status, stdout } = spawnSync("git", ["--git-dir", gitDir, ...args], { maxBuffer: 1 << 26 });
     return status === 0 ? stdout : null;
   };
+  const atCommit = (asked) => (onlyCommit ? asked.replace(/^\w+/, onlyCommit) : asked);
   return {
     commit(c) {
       const sha = git("rev-parse", "--verify", "--end-of-options", `${c.req.param("ref")}^{commit}`);
       return sha ? c.json({ sha: String(sha).trim() }) : c.json({ message: "No commit found for SHA" }, 422);
     },
     tree(c) {
-      const listing = git("ls-tree", "-r", "-t", "-l", "-z", onlyCommit ?? c.req.param("sha"));
+      const listing = git("ls-tree", "-r", "-t", "-l", "-z", atCommit(c.req.param("sha")));
       if (!listing) return c.notFound();
-      const tree = [...String(listing).matchAll(/\d+ (\w+) \w+ +(\S+)\t([^\0]+)/g)].map(([, type, size, path]) => {
-        return { path, type, ...(type === "blob" && { size: Number(size) }) };
-      });
+      const tree = [...String(listing).matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)/g)].map(
+        ([, mode, type, sha, size, path]) => {
+          return { path, mode, type, sha, ...(type === "blob" && { size: Number(size) }) };
+        },
+      );
       return c.json({ tree, truncated: false });
+    },
+    blob(c) {
+      const bytes = git("cat-file", "blob", c.req.param("sha"));
+      if (!bytes) return c.notFound();
+      return c.json({ encoding: "base64", content: bytes.toString("base64").replace(/.{60}/g, "$&\n") });
     },
     /** Answers `fN: object(expression: $fN)`. */
     blobs({ owner, repo, ...expressions }) {
       const objects = Object.entries(expressions).map(([alias, asked]) => {
-        const expression = onlyCommit ? asked.replace(/^\w+/, onlyCommit) : asked;
+        const expression = atCommit(asked);
         const bytes = git("cat-file", "blob", expression);
         if (!bytes) return [alias, git("cat-file", "-e", expression) && {}];
         const text = bytes.includes(0) ? null : String(bytes.subarray(0, LARGEST_BLOB_TEXT));

@@ -37,7 +37,7 @@ export async function startGithub({ app, gitDir, onlyCommit, shaOf = () => "a".r
   const repoOf = (c) => repository(nameOf(c));
   const pullOf = (c) => repoOf(c).pulls.find(({ number }) => number === Number(c.req.param("number")));
 
-  /** `from` names a fork. `reviews` and `comments` are served as given; a comment with `resolved` is a resolved thread. */
+  /** `from` names a fork. `reviews`, `comments` and `files` are served as given; a comment with `resolved` is a resolved thread. */
   function addPull(name, { head, base = "main", from = name, ...fields }) {
     const end = (full_name, ref) => ({
       ref,
@@ -51,12 +51,12 @@ export async function startGithub({ app, gitDir, onlyCommit, shaOf = () => "a".r
     const pull = {
       ...{ number, state: "open", title: "A change", body: null, user: PERSON, author_association: "OWNER" },
       ...{ html_url: `https://github.com/${name}/pull/${number}`, head: end(from, head), base: end(name, base) },
-      ...{ reviews: [], comments: [], diff: "", ...fields },
+      ...{ reviews: [], comments: [], files: [], diff: "", ...fields },
     };
     repository(name).pulls.push(pull);
     return pull;
   }
-  const shown = ({ reviews, comments, diff, ...pull }) => pull;
+  const shown = ({ reviews, comments, files, diff, ...pull }) => pull;
 
   function isSignedByApp(jwt) {
     const [header, claims, signature] = jwt.split(".");
@@ -117,6 +117,7 @@ export async function startGithub({ app, gitDir, onlyCommit, shaOf = () => "a".r
   const repos = api.basePath("/repos/:owner/:repo");
   repos.get("/commits/:ref", contents.commit);
   repos.get("/git/trees/:sha", contents.tree);
+  repos.get("/git/blobs/:sha", contents.blob);
   repos.get("/installation", (c) => c.json({ id: INSTALLATION }));
 
   // `roles` is by login. Anyone else can read, as in a public repository, and `null` is a login that is no user.
@@ -195,7 +196,15 @@ export async function startGithub({ app, gitDir, onlyCommit, shaOf = () => "a".r
       return c.json({ message: "Sorry, the diff exceeded the maximum number of lines (20000)" }, 406);
     return c.body(pull.diff, 200, { "content-type": "application/vnd.github.v3.diff; charset=utf-8" });
   });
-  repos.get("/pulls/:number/:part{reviews|comments}", (c) => {
+  repos.patch("/pulls/:number", async (c) => {
+    const { title, body } = await c.req.json();
+    const pull = pullOf(c);
+    if (!pull) return c.notFound();
+    if (tooLong(title, 256)) return invalid(c, "title is too long (maximum is 256 characters)");
+    if (tooLong(body, 65_536)) return invalid(c, "body is too long (maximum is 65536 characters)");
+    return c.json(shown(Object.assign(pull, { title, body })));
+  });
+  repos.get("/pulls/:number/:part{reviews|comments|files}", (c) => {
     const items = pullOf(c)?.[c.req.param("part")];
     if (!items) return c.notFound();
     return page(c, c.req.query("direction") === "desc" ? items.toReversed() : items);

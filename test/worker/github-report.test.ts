@@ -1,15 +1,15 @@
 // Rounds of reporting against the local stand-in, on a clock that the test moves.
 import { afterAll, beforeAll, beforeEach, expect, test, vi } from "vitest";
 import { createSubTask } from "../../schema/swarm/lifecycle.ts";
-import { GithubClient } from "../../worker/forge/github/client.ts";
-import { readDiff, readPullRequest, readReviews } from "../../worker/forge/github/lookup.ts";
-import { askPermission } from "../../worker/forge/github/permission.ts";
+import { readReviews } from "../../worker/forge/events/reviews.ts";
 import { isOwnText } from "../../worker/forge/markers.ts";
+import { forgeNamed } from "../../worker/forge/registry.ts";
 import { newPace } from "../../worker/forge/report/pace.ts";
 import { newReport } from "../../worker/forge/report/report.ts";
 import { syncReport } from "../../worker/forge/report/sync.ts";
 import { startGithub } from "../support/github.ts";
 
+const forge = forgeNamed("github");
 let github: Awaited<ReturnType<typeof startGithub>>;
 beforeAll(async () => {
   github = await startGithub();
@@ -42,14 +42,15 @@ function reported({ headStatus = false } = {}) {
   const kept = { report: newReport(), pace: newPace() };
   function round(change = {}) {
     Object.assign(swarm, change);
-    const client = new GithubClient(github.settings, target);
+    const client = forge.open(github.settings, target);
     return syncReport({
       swarm,
       target,
       statusName: "swarmdex/fix",
       ownsStatus: true,
       ...kept,
-      github: client,
+      forge,
+      api: client,
       save() {},
     });
   }
@@ -233,8 +234,8 @@ test.each(["completed", "failed"])("a huge %s swarm fits GitHub's size limits", 
 });
 
 function reviewsOf(place, number, allow = ["write"]) {
-  const client = new GithubClient(github.settings, place);
-  return readReviews(client, number, allow, (login) => askPermission(client, login));
+  const client = forge.open(github.settings, place);
+  return readReviews(client, number, allow, (login) => client.permissionOf(login));
 }
 
 test("reviews are those of writers, or of whom `allow` names, and strangers cannot crowd a writer out", async () => {
@@ -269,11 +270,11 @@ test("a look-up gives trusted reviews from every page and a bounded diff", async
   ];
   const comments = [by("OWNER", "Rename", { path: "a.js", line: 3 }), ...Array(120).fill(by("NONE", "Stranger"))];
   const pull = github.addPull(place.repository, { head: "topic", reviews, comments, diff: "é".repeat(200_000) });
-  const client = new GithubClient(github.settings, place);
+  const client = forge.open(github.settings, place);
   const lookUp = async () => ({
-    pull_request: await readPullRequest(client, pull.number),
+    pull_request: await client.readPullRequest(pull.number),
     reviews: await reviewsOf(place, pull.number),
-    diff: await readDiff(client, pull.number),
+    diff: await client.readDiff(pull.number, 150 * 1024),
   });
   const found = await lookUp();
   expect(found.pull_request).toMatchObject({ title: "A change", head: { ref: "topic" } });

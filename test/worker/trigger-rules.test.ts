@@ -7,6 +7,7 @@ import { readForgeEvent } from "../../worker/forge/events/payload.ts";
 import { placeOf } from "../../worker/forge/events/place.ts";
 import { whyNoPerson, whyNotTrusted } from "../../worker/forge/events/senders.ts";
 import { marker } from "../../worker/forge/markers.ts";
+import { forgeNamed } from "../../worker/forge/registry.ts";
 import { comment, issue, pullRequest, push, SHA } from "./github-events.ts";
 
 /** As a server without credentials decides. */
@@ -14,7 +15,12 @@ async function verdict(name, payload, filter = {}) {
   const event = readForgeEvent(name, payload);
   const { github } = triggersSchema.parse({ github: { event: name, ...filter } });
   const refusal = whyNoPerson(event) ?? whyNoMatch(github, event);
-  return refusal ?? (await whyNotTrusted(event, allowedBy(github, event), null)) ?? placeOf(event).detail ?? "starts";
+  return (
+    refusal ??
+    (await whyNotTrusted(event, allowedBy(github, event), null, forgeNamed("github"))) ??
+    placeOf(event).detail ??
+    "starts"
+  );
 }
 
 const other = { login: "grace", type: "User" };

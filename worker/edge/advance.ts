@@ -4,8 +4,8 @@ import { priceOf } from "../../schema/prices.ts";
 import { outcomeJsonSchema } from "../../schema/runner/agent-outcome.ts";
 import { describeMissingGuides } from "../../schema/runner/guides.ts";
 import type { Env } from "../env.ts";
-import { resolveRef } from "../forge/github/resolve-ref.ts";
-import { Snapshot } from "../forge/github/snapshot.ts";
+import { resolveRef } from "../forge/resolve-ref.ts";
+import { Snapshot } from "../forge/snapshot.ts";
 import { readSettings } from "../settings.ts";
 import { EdgeError } from "./error.ts";
 import { readGuides, withGuides } from "./guides.ts";
@@ -23,7 +23,7 @@ export async function advance(env: Env, job: Job, store: EdgeStore, signal: Abor
   const { work } = job;
   if (work.type === "refused") throw new EdgeError(work.reason);
   if (work.type === "resolve") {
-    const commit = await resolveRef(env, work.repository, work.ref);
+    const commit = await resolveRef(env, work, work.ref);
     finish(job, { commit, result: `${work.ref} is ${commit}` });
     return [];
   }
@@ -32,7 +32,7 @@ export async function advance(env: Env, job: Job, store: EdgeStore, signal: Abor
   const [{ offeredTools, runTool }, { ask }] = await Promise.all([import("./tools.ts"), import("./model.ts")]);
   const limits = await limitsOf(env, work);
   const [call] = job.calls;
-  const snapshot = work.source && new Snapshot(env, work.source.repository, work.source.commit);
+  const snapshot = work.source && new Snapshot(env, work.source, work.source.commit);
   const skills = work.has_skill_files ? new SkillFiles(env, job.attempt_id) : null;
   const hasFiles = snapshot !== null || skills !== null;
   if (call) {
@@ -64,5 +64,5 @@ export async function advance(env: Env, job: Job, store: EdgeStore, signal: Abor
 
 async function limitsOf(env: Env, { limits, source }: AgentWork): Promise<ToolLimits> {
   if (!source) return limits;
-  return withRepositoryBans(limits, new Snapshot(env, source.repository, source.base ?? source.commit));
+  return withRepositoryBans(limits, new Snapshot(env, source, source.base ?? source.commit));
 }

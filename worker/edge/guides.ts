@@ -1,4 +1,4 @@
-// Gives an agent at the edge the repository's own instructions, read through GitHub's API.
+// Gives an agent at the edge the repository's own instructions, read through its forge's API.
 import type { ModelMessage } from "ai";
 import {
   CLAUDE_GUIDES,
@@ -9,7 +9,7 @@ import {
   guideParagraphs,
   unbannedPaths,
 } from "../../schema/runner/guides.ts";
-import type { Snapshot } from "../forge/github/snapshot.ts";
+import type { Snapshot } from "../forge/snapshot.ts";
 
 /** The edge is neither program, so it reads the files of both. */
 const NAMES = { ...CLAUDE_GUIDES, files: [...CLAUDE_GUIDES.files, ...CODEX_GUIDES.files] };

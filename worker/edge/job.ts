@@ -10,7 +10,7 @@ import { cutText, messageOf } from "../../schema/text.ts";
 import { backoffMs } from "../durable/backoff.ts";
 import type { Env } from "../env.ts";
 import { ForgeError } from "../forge/error.ts";
-import { githubRepository } from "./capabilities.ts";
+import { findHosted } from "../forge/registry.ts";
 import { EdgeError } from "./error.ts";
 import { SKILLS_FOLDER } from "./skill-files.ts";
 import { EDGE_FORMAT, type Job, type Work } from "./store.ts";
@@ -39,9 +39,9 @@ export function createJob(env: Env, pool: string, assignment: Assignment): Job {
 
 function workOf(env: Env, assignment: Assignment): Work {
   const { kind, agent, subtask, workspace, max_cost_usd, max_tokens } = assignment;
-  const repository = workspace && githubRepository(env, workspace.url);
-  if (workspace && !repository) return { type: "refused", reason: `The edge cannot read ${workspace.url}` };
-  if (kind === "resolve" && repository) return { type: "resolve", repository, ref: workspace?.ref ?? "HEAD" };
+  const hosted = workspace && findHosted(env, workspace.url);
+  if (workspace && !hosted) return { type: "refused", reason: `The edge cannot read ${workspace.url}` };
+  if (kind === "resolve" && hosted) return { type: "resolve", ...hosted, ref: workspace?.ref ?? "HEAD" };
   const commit = workspace?.merge[0] ?? workspace?.base;
   if (!agent || (workspace && (!commit || workspace.mode === "worktree" || workspace.merge.length > 1)))
     return { type: "refused", reason: "The edge runs only agents that read one commit" };
@@ -58,7 +58,7 @@ function workOf(env: Env, assignment: Assignment): Work {
     ends_with_text: false,
     has_skill_files: hasSkillFiles(agent),
     limits: { allowed_tools: agent.allowed_tools, disallowed_tools: agent.disallowed_tools },
-    source: repository && commit ? { repository, commit, base: workspace?.base ?? commit } : null,
+    source: hosted && commit ? { ...hosted, commit, base: workspace?.base ?? commit } : null,
   };
 }
 

@@ -1,7 +1,7 @@
 // What an agent's limits, and its repository's bans, come to at the edge.
 import { allowedUses, type ToolLimits, withBans } from "../../schema/tool-rules/matcher.ts";
 import { BAN_SOURCES, repositoryBans, unreadableSettings } from "../../schema/tool-rules/settings.ts";
-import type { Snapshot } from "../forge/github/snapshot.ts";
+import type { Snapshot } from "../forge/snapshot.ts";
 
 export const TOOL_NAMES = ["Read", "Glob", "Grep"] as const;
 export type ToolName = (typeof TOOL_NAMES)[number];

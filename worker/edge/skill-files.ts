@@ -7,7 +7,8 @@ import { readText } from "../catalog/contents.ts";
 import { listSkillFiles, readSkillFile } from "../catalog/skill-files.ts";
 import type { Env } from "../env.ts";
 import { parseAttemptId } from "../exchange.ts";
-import type { Content, Listing } from "../forge/github/snapshot.ts";
+import type { FileText } from "../forge/forge.ts";
+import type { Listing } from "../forge/snapshot.ts";
 import { EdgeError } from "./error.ts";
 
 /** The folder that holds the skills' folders. An agent is told of it with a leading slash. */
@@ -15,7 +16,7 @@ export const SKILLS_FOLDER = "swarmdex-skills";
 
 interface Entry {
   size: number;
-  load(): Promise<Content>;
+  load(): Promise<FileText>;
 }
 
 /** Only `EdgeError` is thrown. */
@@ -32,9 +33,9 @@ export class SkillFiles {
     return { files, truncated: false };
   }
 
-  async read(paths: readonly string[]): Promise<Map<string, Content>> {
+  async read(paths: readonly string[]): Promise<Map<string, FileText>> {
     const entries = await this.#open();
-    const found = new Map<string, Content>();
+    const found = new Map<string, FileText>();
     // One at a time, because each may bring a whole pack into memory.
     for (const path of paths) {
       const entry = entries.get(path);
@@ -59,7 +60,7 @@ async function findEntries(env: Env, attemptId: string): Promise<Map<string, Ent
   for (const [position, skill] of running.skills.entries()) {
     if (!skill.folder) continue;
     const folder = `${SKILLS_FOLDER}/${skillFolderName(skill, position)}`;
-    const loadText = async (): Promise<Content> => ({ text: await readText(env, skill.text) });
+    const loadText = async (): Promise<FileText> => ({ text: await readText(env, skill.text) });
     entries.set(`${folder}/${SKILL_FILE}`, { size: skill.text.bytes, load: loadText });
     for (const { path, size } of await listSkillFiles(env, skill)) {
       entries.set(`${folder}/${path}`, { size, load: () => readSkillFile(env, skill, path).then(toContent) });
@@ -69,7 +70,7 @@ async function findEntries(env: Env, attemptId: string): Promise<Map<string, Ent
 }
 
 /** As git does, it takes a file with a NUL byte for binary. */
-function toContent(bytes: Uint8Array): Content {
+function toContent(bytes: Uint8Array): FileText {
   return bytes.includes(0) ? { text: null, why: "binary" } : { text: new TextDecoder().decode(bytes) };
 }
 

@@ -10,6 +10,7 @@ import {
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 import type { Usage } from "../../schema/swarm/usage.ts";
+import type { HostedRepository } from "../forge/registry.ts";
 
 export const EDGE_FORMAT = 2;
 /** A row holds 2 MB, and a character can take two bytes of it. */
@@ -28,7 +29,7 @@ export interface AgentWork extends Pick<Assignment, "max_cost_usd" | "max_tokens
   max_steps: number;
   limits: ToolLimits;
   /** `base` is the swarm's base commit, whose settings hold the repository's bans. Without it, `commit` is. */
-  source: { repository: string; commit: string; base?: string } | null;
+  source: (HostedRepository & { commit: string; base?: string }) | null;
   /** One of its skills has files. Its swarm says where they are stored. */
   has_skill_files?: boolean;
   /** It is offered the status `must_write`. */
@@ -38,7 +39,7 @@ export interface AgentWork extends Pick<Assignment, "max_cost_usd" | "max_tokens
 }
 
 export type Work =
-  { type: "resolve"; repository: string; ref: string } | AgentWork | { type: "refused"; reason: string };
+  (HostedRepository & { type: "resolve"; ref: string }) | AgentWork | { type: "refused"; reason: string };
 
 /** One attempt, but for its conversation. */
 export interface Job {
@@ -70,7 +71,11 @@ export interface Job {
   characters: number;
 }
 
-function fromFormat1(job: Job): Job {
+function workFromFormat1(work: Work): Work {
+  // Format 1 knew one forge.
+  const forge = "github";
+  if (work.type === "refused") return work;
+  if (work.type === "resolve") return { ...work, forge };
   const added = {
     max_cost_usd: null,
     max_tokens: null,
@@ -79,10 +84,14 @@ function fromFormat1(job: Job): Job {
     may_ask_to_write: false,
     ends_with_text: true,
   };
+  return { ...work, ...added, source: work.source && { ...work.source, forge } };
+}
+
+function fromFormat1(job: Job): Job {
   return {
     ...job,
     format: EDGE_FORMAT,
-    work: job.work.type === "agent" ? { ...job.work, ...added } : job.work,
+    work: workFromFormat1(job.work),
     asked_again: false,
     tried_to_write: false,
     result: job.result && attemptResultSchema.parse(job.result),

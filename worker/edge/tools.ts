@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { ToolLimits } from "../../schema/catalog/agent.ts";
 import { globTest, UNREADABLE_GLOB } from "../../schema/glob.ts";
 import { listSome } from "../../schema/text.ts";
-import type { Listing, Snapshot } from "../forge/github/snapshot.ts";
+import type { Listing, Snapshot } from "../forge/snapshot.ts";
 import { type PathTest, reachOf, TOOL_NAMES, type ToolName } from "./reach.ts";
 import { SKILLS_FOLDER } from "./skill-files.ts";
 
@@ -18,7 +18,7 @@ const GREP_FILES = 1000;
 const GREP_BYTES = 4_000_000;
 const GREP_FILE_BYTES = 500_000;
 const FILES_PER_REQUEST = 100;
-const PARTLY_LISTED = "[Partial: the repository is so large that GitHub listed only some of its files.]";
+const PARTLY_LISTED = "[Partial: the repository is so large that its forge listed only some of its files.]";
 const UNREADABLE = { missing: "is not a file of this commit", binary: "is binary", large: "is too large to read" };
 
 const pathSchema = z

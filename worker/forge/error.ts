@@ -1,18 +1,10 @@
-import { z } from "zod";
-import { cutText, messageOf, oneLine } from "../../schema/text.ts";
-
-/** GitHub asks for at least a minute's pause after a secondary limit that names no time. */
-const UNNAMED_PAUSE_MS = 60_000;
-const LONGEST_PAUSE_MS = 3_660_000;
-const MESSAGE_BYTES = 500;
-
-/** The one error of every call to GitHub. */
+/** The one error of every call to a forge. */
 export class ForgeError extends Error {
   constructor(
     message: string,
     /** Whether the same call may succeed later with nothing changed. */
     readonly retryable = false,
-    /** Set by a rate limit alone: the time, in ms since the epoch, before which GitHub must not be called. */
+    /** Set by a rate limit alone: the time, in ms since the epoch, before which the forge must not be called. */
     readonly retryAt: number | null = null,
     readonly status: number | null = null,
   ) {
@@ -20,38 +12,12 @@ export class ForgeError extends Error {
   }
 }
 
-const headersSchema = z.record(z.string(), z.unknown());
-const refusalSchema = z.object({ response: z.object({ status: z.int(), headers: headersSchema }) });
-/** GraphQL refuses with a 200, also for a rate limit. */
-const queryRefusalSchema = z
-  .object({ errors: z.array(z.unknown()), headers: headersSchema })
-  .transform(({ headers }) => ({ status: 200, headers }));
-type Headers = z.infer<typeof headersSchema>;
-
-const notTooLate = (time: number): number => Math.min(time, Date.now() + LONGEST_PAUSE_MS);
-
-/** When the primary limit starts afresh, if this answer says that it is used up. */
-export function exhaustedUntil(headers: Headers): number | null {
-  const resetMs = Number(headers["x-ratelimit-reset"]) * 1000;
-  return headers["x-ratelimit-remaining"] === "0" && resetMs > Date.now() ? notTooLate(resetMs) : null;
-}
-
-function limitedUntil(status: number, headers: Headers, message: string): number | null {
-  const afterMs = Number(headers["retry-after"]) * 1000;
-  if (afterMs > 0) return Math.max(notTooLate(Date.now() + afterMs), exhaustedUntil(headers) ?? 0);
-  const limited = status === 429 || /rate limit|submitted too quickly|has been spammed/i.test(message);
-  return limited ? (exhaustedUntil(headers) ?? Date.now() + UNNAMED_PAUSE_MS) : null;
-}
-
-export function toForgeError(error: unknown): ForgeError {
-  if (error instanceof ForgeError) return error;
-  if (error instanceof z.ZodError) return new ForgeError("GitHub's answer was cut off or not as documented", true);
-  const message = cutText(oneLine(messageOf(error)), MESSAGE_BYTES);
-  const refusal = refusalSchema.safeParse(error).data?.response ?? queryRefusalSchema.safeParse(error).data;
-  if (!refusal) return new ForgeError(`GitHub did not answer: ${message}`, true);
-  const { status, headers } = refusal;
-  const retryAt = limitedUntil(status, headers, message);
-  const needed = status === 403 && retryAt === null && headers["x-accepted-github-permissions"];
-  const text = `GitHub answered ${status}: ${message}${needed ? ` (the call needs the permission ${needed})` : ""}`;
-  return new ForgeError(text, retryAt !== null || status >= 500 || status === 408, retryAt, status);
+/** `null` if the forge refuses the call for good with one of these statuses. */
+export async function nullIfRefused<Value>(call: Promise<Value>, statuses: readonly number[]): Promise<Value | null> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof ForgeError && !error.retryable && statuses.includes(error.status ?? 0)) return null;
+    throw error;
+  }
 }

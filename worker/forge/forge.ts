@@ -69,7 +69,7 @@ export interface ForgeRepository extends PullRequests, Files, Reports {
 /** `unknown` if there is no such user, or the credentials cannot see the repository. */
 export type Permission = "write" | "read" | "none" | "unknown";
 
-interface PullRequests {
+export interface PullRequests {
   readPullRequest(number: number): Promise<PullRequest>;
   /** The start of the diff, cut to `maxBytes`. */
   readDiff(number: number, maxBytes: number): Promise<string>;
@@ -123,7 +123,7 @@ export interface Remark {
   about: { verdict: string } | { path: string; line: number | null; isOutdated: boolean };
 }
 
-interface Files {
+export interface Files {
   /** `null` if there is no such branch. */
   headOf(branch: string): Promise<string | null>;
   /** The commit of `HEAD`, a commit's id, `refs/heads/NAME`, `refs/tags/NAME` or a short name. `null` if there is none. */
@@ -157,7 +157,7 @@ export interface TreeEntry {
 
 export type FileText = { text: string } | { text: null; why: "missing" | "binary" | "large" };
 
-interface Reports {
+export interface Reports {
   /** The comments on an issue or a pull request that changed since a time in ms, oldest first. */
   listComments(issue: number, since: number): AsyncIterable<Comment>;
   /** Whether this is the account that swarmdex writes as. */

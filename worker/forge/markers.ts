@@ -1,6 +1,6 @@
 const OPENING = "<!-- swarmdex:";
 
-/** The first line of all that swarmdex posts. Nobody knows `nonce` before that text is on GitHub. */
+/** The first line of all that swarmdex posts. Nobody knows `nonce` before that text is on the forge. */
 export function marker(nonce: string): string {
   return `${OPENING}v1 ${nonce} -->`;
 }

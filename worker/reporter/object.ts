@@ -1,11 +1,11 @@
 import { DurableObject } from "cloudflare:workers";
 import { claimFormat } from "../../schema/stored-format.ts";
-import type { ForgeTarget } from "../../schema/swarm/source.ts";
+import { type Destination, destinationOf } from "../../schema/swarm/source.ts";
 import type { Swarm } from "../../schema/swarm/swarm.ts";
 import { DAY_MS } from "../../schema/time.ts";
 import { Alarm } from "../durable/alarm.ts";
 import type { Env } from "../env.ts";
-import { GithubClient } from "../forge/github/client.ts";
+import { forgeNamed } from "../forge/registry.ts";
 import { newPace, type Pace } from "../forge/report/pace.ts";
 import { newReport, type Report } from "../forge/report/report.ts";
 import { syncReport } from "../forge/report/sync.ts";
@@ -21,7 +21,10 @@ const AFTER_FAULT_MS = 15_000;
 /** Why a swarm waits depends on the runners, which come and go without the swarm changing. */
 const LOOK_AGAIN_MS = { least: 15_000, most: 900_000 };
 
-/** Writes all reports to GitHub. There is one such object and it works in its alarm, so requests are serial. */
+/**
+ * Writes all reports to one forge, whose name it has. It works in its alarm, so requests are serial, and a forge that
+ * is slow or at its limit holds up no other.
+ */
 export class ReporterObject extends DurableObject<Env> {
   readonly #store: ReportStore;
   readonly #alarm = new Alarm(this.ctx.storage);
@@ -55,11 +58,13 @@ export class ReporterObject extends DurableObject<Env> {
   }
 
   async #syncSwarm(row: OutboxRow): Promise<void> {
+    let destination: Destination | null = null;
     try {
       const expired = row.expires_at !== null && row.expires_at <= Date.now();
       const swarm: Swarm | null = expired ? null : JSON.parse(await swarmJson(this.env, row.swarm));
-      if (!swarm?.source?.github) return this.#store.remove(row.swarm);
-      const dueAt = await this.#publish(swarm, swarm.source.template, swarm.source.github);
+      destination = destinationOf(swarm?.source);
+      if (!swarm?.source || !destination) return this.#store.remove(row.swarm);
+      const dueAt = await this.#publish(swarm, swarm.source.template, destination);
       const now = Date.now();
       const { least, most } = LOOK_AGAIN_MS;
       const lookAgainAt = now + Math.min(most, Math.max(least, (now - Date.parse(swarm.created_at)) / 2));
@@ -68,17 +73,17 @@ export class ReporterObject extends DurableObject<Env> {
       const expiresAt = swarm.completed_at ? Math.ceil(Date.parse(swarm.completed_at) + keptMs) : null;
       this.#store.settle(row, Math.min(dueAt ?? Infinity, expiresAt ?? lookAgainAt), expiresAt, now);
     } catch (error) {
-      logError("github_report_failed", error, { swarm_id: row.swarm });
+      logError(`${destination?.forge ?? "forge"}_report_failed`, error, { swarm_id: row.swarm });
       if (error instanceof HttpProblem && error.status === 404) this.#store.remove(row.swarm);
       else this.#store.settle(row, Date.now() + AFTER_FAULT_MS, row.expires_at, Date.now());
     }
   }
 
-  #publish(swarm: Swarm, template: string, target: ForgeTarget): Promise<number | null> {
+  #publish(swarm: Swarm, template: string, { forge: forgeName, target }: Destination): Promise<number | null> {
     const { kv } = this.ctx.storage;
-    const github = new GithubClient(this.env, target);
-    // An App has limits of its own for each account that installed it.
-    const paceKey = `pace:${readSettings(this.env).SWARMDEX_GITHUB_APP_ID ? github.owner.toLowerCase() : ""}`;
+    const forge = forgeNamed(forgeName);
+    const api = forge.open(this.env, target);
+    const paceKey = `pace:${forge.rateAccount(this.env, target.repository)}`;
     const pace = kv.get<Pace>(paceKey) ?? newPace();
     const report = this.#store.read(swarm.id) ?? newReport();
     const name = `swarmdex/${template}`;
@@ -89,6 +94,6 @@ export class ReporterObject extends DurableObject<Env> {
       this.#store.save(swarm.id, report);
       kv.put(paceKey, pace);
     };
-    return syncReport({ swarm, target, statusName: name, ownsStatus, report, pace, github, save });
+    return syncReport({ swarm, target, statusName: name, ownsStatus, report, pace, forge, api, save });
   }
 }

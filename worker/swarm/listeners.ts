@@ -1,8 +1,9 @@
 import { reachOf } from "../../schema/addresses.ts";
 import type { EndNotice, PersonNotice } from "../../schema/swarm/notify.ts";
+import { destinationOf } from "../../schema/swarm/source.ts";
 import { replyCommandFor } from "../../schema/swarm/wording.ts";
 import type { Env } from "../env.ts";
-import { hasGithubCredentials } from "../forge/github/client.ts";
+import { forgeNamed } from "../forge/registry.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
@@ -22,11 +23,12 @@ const MOST_WAITING_LISTED = 100;
 /** Who must hear of this swarm, beside its pool and D1. */
 export function listenersOf(env: Env, { header, config }: StoredSwarm): Listener[] {
   const listeners: Listener[] = [];
-  if (header.source?.github && hasGithubCredentials(env)) {
+  const forge = destinationOf(header.source)?.forge;
+  if (forge && forgeNamed(forge).hasCredentials(env)) {
     listeners.push({
-      name: "github",
-      owed: ({ progress, outbox }) => (progress.revision === outbox.told.github ? null : progress.revision),
-      tell: async () => env.REPORTER.getByName("github").changed(header.id),
+      name: forge,
+      owed: ({ progress, outbox }) => (progress.revision === outbox.told[forge] ? null : progress.revision),
+      tell: async () => env.REPORTER.getByName(forge).changed(header.id),
     });
   }
   const url = config.notify;

@@ -1,10 +1,12 @@
+import { isForgeName } from "../../schema/forges.ts";
 import { sha256Hex } from "../../schema/hash.ts";
 import type { Payload, TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { identifyEvent } from "../forge/events/identity.ts";
 import { openingOf } from "../forge/events/opening.ts";
 import { readForgeEvent, timeOf } from "../forge/events/payload.ts";
+import { forgeNamed } from "../forge/registry.ts";
 
-/** An event from GitHub, a webhook or a schedule. A delivery stores it as `arrival`. */
+/** An event from a forge, a webhook or a schedule. A delivery stores it as `arrival`. */
 export interface IncomingEvent
   extends Pick<TriggerDelivery, "trigger" | "project" | "event" | "action" | "repository" | "requester" | "sender_id"> {
   /** The same for each delivery of one event. */
@@ -21,21 +23,31 @@ const SHOWN_ID_LENGTH = 256;
 
 export async function describeEvent(envelope: Envelope, payload: Payload): Promise<IncomingEvent> {
   const { trigger, project, sender_id } = envelope;
-  const github = trigger === "github" ? readForgeEvent(envelope.event, payload) : null;
-  const identity = github ? identifyEvent(github, payload, sender_id) : sender_id;
-  const opening = github && openingOf(github);
+  const forgeEvent = isForgeName(trigger) ? readForgeEvent(envelope.event, payload) : null;
+  const identity = forgeEvent ? identifyEvent(forgeEvent, payload, sender_id) : sender_id;
+  const opening = forgeEvent && openingOf(forgeEvent);
   const keyOf = (text: string | null): Promise<string> =>
     sha256Hex(JSON.stringify([trigger, project, envelope.event, text]));
   return {
     ...envelope,
     sender_id: sender_id?.slice(0, SHOWN_ID_LENGTH) ?? null,
-    action: github?.action ?? null,
-    repository: github?.repository?.full_name ?? null,
-    requester: `${trigger}:${github ? (github.sender?.login ?? "unknown") : envelope.event}`,
+    action: forgeEvent?.action ?? null,
+    repository: forgeEvent?.repository?.full_name ?? null,
+    requester: `${trigger}:${forgeEvent ? (forgeEvent.sender?.login ?? "unknown") : envelope.event}`,
     key: await keyOf(identity),
     ...(opening && { opening_key: await keyOf(identifyEvent(opening, opening.payload, null)) }),
-    occurred_at: github && timeOf(github),
+    occurred_at: forgeEvent && timeOf(forgeEvent),
   };
+}
+
+/** An event as its sender gave it. A forge's is translated here, so all that is stored is in the shared vocabulary. */
+export async function readEvent(
+  envelope: Envelope,
+  given: Payload,
+): Promise<{ arrival: IncomingEvent; payload: Payload }> {
+  const sent = { name: envelope.event, payload: given };
+  const { name, payload } = isForgeName(envelope.trigger) ? forgeNamed(envelope.trigger).translateEvent(sent) : sent;
+  return { arrival: await describeEvent({ ...envelope, event: name }, payload), payload };
 }
 
 /** Decided by the event and the template's name, so that no restart or deploy can give one event a second swarm. */

@@ -1,7 +1,8 @@
 // What an event would start. Nothing here changes anything, so a trial and a delivery share it.
 
+import { isForgeName } from "../../schema/forges.ts";
 import type { Checked, Plan } from "../../schema/swarm/plan.ts";
-import type { Source } from "../../schema/swarm/source.ts";
+import { destinationFields, type Source } from "../../schema/swarm/source.ts";
 import type { Payload } from "../../schema/templates/deliveries.ts";
 import { expandTemplate } from "../../schema/templates/template.ts";
 import { type FoundTemplate, listTriggerable } from "../catalog/find-template.ts";
@@ -10,7 +11,8 @@ import { hearsOpening, whyNoMatch } from "../forge/events/filter.ts";
 import { readForgeEvent } from "../forge/events/payload.ts";
 import { whyOwnEvent } from "../forge/events/senders.ts";
 import { readStartContext, type StartContext } from "../forge/events/start-context.ts";
-import type { Permissions } from "../forge/github/permission.ts";
+import type { Permissions } from "../forge/permissions.ts";
+import { forgeNamed } from "../forge/registry.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { IncomingEvent } from "./arrival.ts";
 import { requireRepository } from "./needs-repository.ts";
@@ -29,18 +31,20 @@ export async function findCandidates(
   payload: Payload,
 ): Promise<Checked<Candidate[]>> {
   const { trigger, project, event: name } = arrival;
-  const event = trigger === "github" ? readForgeEvent(name, payload) : null;
+  const forge = isForgeName(trigger) ? trigger : null;
+  const event = forge ? readForgeEvent(name, payload) : null;
   const detail = event && (name === "ping" ? "It is a ping: the webhook works" : whyOwnEvent(event));
   if (detail) return { ok: false, detail };
   const value = (await listTriggerable(env, project)).flatMap((found): Candidate[] => {
     const { on } = found.template;
-    if (!event) return found.name === name && on[trigger] ? [{ ...found, reason: null }] : [];
-    const listens = on.github?.some((filter) => filter.event.includes(name));
-    const key = hearsOpening(on.github ?? [], event) ? arrival.opening_key : undefined;
-    return listens ? [{ ...found, key, reason: whyNoMatch(on.github ?? [], event) }] : [];
+    if (!forge || !event) return found.name === name && on[trigger] ? [{ ...found, reason: null }] : [];
+    const filters = on[forge] ?? [];
+    const listens = filters.some((filter) => filter.event.includes(name));
+    const key = hearsOpening(filters, event) ? arrival.opening_key : undefined;
+    return listens ? [{ ...found, key, reason: whyNoMatch(filters, event) }] : [];
   });
   if (value.length > 0) return { ok: true, value };
-  const wanted = event ? `listens for ${name}` : `is named "${name}" and has \`on.${trigger}\``;
+  const wanted = event ? `listens for ${name} in \`on.${trigger}\`` : `is named "${name}" and has \`on.${trigger}\``;
   return { ok: false, detail: `No template of the project "${project}" ${wanted}` };
 }
 
@@ -59,16 +63,18 @@ export async function prepareLaunch(
   permissions: Permissions,
 ): Promise<Checked<Launch>> {
   const { name, template } = found;
-  const context: Checked<StartContext> =
-    trigger === "github"
-      ? await readStartContext(env, template, readForgeEvent(eventName, payload), payload, permissions)
-      : { ok: true, value: { event: payload, repo: template.repo, github: null } };
+  const forge = isForgeName(trigger) ? forgeNamed(trigger) : null;
+  const context: Checked<StartContext> = forge
+    ? await readStartContext(env, forge, template, readForgeEvent(eventName, payload), payload, permissions)
+    : { ok: true, value: { event: payload, repo: template.repo, target: null } };
   if (!context.ok) return context;
-  const { event, repo, github } = context.value;
+  const { event, repo, target } = context.value;
   // Even plain commands then run on code and text that the event's sender chose.
-  const sandbox = trigger === "github" ? true : template.sandbox;
+  const sandbox = forge ? true : template.sandbox;
   const expanded = expandTemplate({ ...template, repo, sandbox }, { event });
   if (!expanded.ok) throw new HttpProblem(422, "invalid_plan", expanded.detail);
   await requireRepository(env, found, expanded.value.plan, "event");
-  return { ok: true, value: { ...expanded.value, source: { template: name, trigger, delivery: null, github } } };
+  const destination = forge && target && { forge: forge.name, target };
+  const source = { template: name, trigger, delivery: null, ...destinationFields(destination) };
+  return { ok: true, value: { ...expanded.value, source } };
 }

@@ -6,7 +6,7 @@ import { DAY_MS } from "../../schema/time.ts";
 import { backoffMs } from "../durable/backoff.ts";
 import type { Env } from "../env.ts";
 import { logEvent } from "../event-log.ts";
-import { Permissions } from "../forge/github/permission.ts";
+import { Permissions } from "../forge/permissions.ts";
 import { swarmIdOf } from "./arrival.ts";
 import { findCandidates } from "./decide.ts";
 import type { DeliveryLog, StoredDelivery } from "./delivery-log.ts";

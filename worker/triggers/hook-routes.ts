@@ -1,27 +1,31 @@
 // Receives webhooks, which carry a signature in place of a token.
+
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { parseJsonAsWritten } from "../../schema/exact-json.ts";
+import { parseJsonAsWritten, stringifyAsWritten } from "../../schema/exact-json.ts";
+import { FORGE_TITLES } from "../../schema/forges.ts";
 import { pickSettings } from "../../schema/settings.ts";
 import { layerNameSchema } from "../../schema/swarm/plan.ts";
 import {
   DELIVERY_LIMITS,
   type HookAnswer,
   hookAnswerSchema,
+  type Payload,
   payloadSchema,
 } from "../../schema/templates/deliveries.ts";
 import { DEFAULT_WEBHOOK_SECRET } from "../../schema/templates/trigger.ts";
 import { cutText } from "../../schema/text.ts";
 import { listTriggerable } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
+import { FORGES } from "../forge/registry.ts";
 import { parseJson, readBody, readText } from "../http/body.ts";
 import { JsonGauge } from "../http/json-gauge.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { createRouter, jsonAnswer, PROBLEMS } from "../http/routing.ts";
-import { readSettings } from "../settings.ts";
 import { triggers } from "./access.ts";
-import { describeEvent, type Envelope } from "./arrival.ts";
-import { readStandardHeaders, verifyGithub, verifyStandard } from "./signatures.ts";
+import { type Envelope, readEvent } from "./arrival.ts";
+import { readForgeHook } from "./forge-hook.ts";
+import { readStandardHeaders, verifyStandard } from "./signatures.ts";
 
 const IGNORED_BYTES = 4096;
 
@@ -29,12 +33,18 @@ const IGNORED_BYTES = 4096;
 const query = z.object({ project: layerNameSchema.default("default") });
 const responses = { 202: jsonAnswer(hookAnswerSchema, "The delivery is stored"), ...PROBLEMS };
 
-async function deliver(env: Env, envelope: Envelope, text: string): Promise<HookAnswer> {
+function parsePayload(text: string): Payload {
   new JsonGauge().add(new TextEncoder().encode(text));
   const payload = payloadSchema.safeParse(parseJson(text, parseJsonAsWritten));
   if (!payload.success) throw new HttpProblem(400, "invalid_json", "The payload must be a JSON object");
-  const arrival = await describeEvent(envelope, payload.data);
-  const { id, pending, reason, outcomes } = unwrap(await triggers(env).receive(arrival, text));
+  return payload.data;
+}
+
+async function deliver(env: Env, envelope: Envelope, text: string): Promise<HookAnswer> {
+  const given = parsePayload(text);
+  const { arrival, payload } = await readEvent(envelope, given);
+  const stored = payload === given ? text : stringifyAsWritten(payload);
+  const { id, pending, reason, outcomes } = unwrap(await triggers(env).receive(arrival, stored));
   const swarms = outcomes.flatMap(({ swarm }) => swarm ?? []);
   const reasons = outcomes.map((each) => `${each.template}: ${each.reason}`).join(". ");
   const why = pending ? `Not decided yet: see delivery ${id}` : (reason ?? cutText(reasons, IGNORED_BYTES));
@@ -43,27 +53,22 @@ async function deliver(env: Env, envelope: Envelope, text: string): Promise<Hook
 
 export const hookRoutes = createRouter();
 
-hookRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/hooks/github",
-    summary: "Take a GitHub webhook, as JSON or as a form",
-    security: [],
-    request: { query },
-    responses,
-  }),
-  async (c) => {
-    const body = await readBody(c.req.raw, DELIVERY_LIMITS.payloadBytes);
-    await verifyGithub(readSettings(c.env).SWARMDEX_GITHUB_WEBHOOK_SECRET, c.req.raw.headers, body);
-    const event = c.req.header("x-github-event") ?? "";
-    if (!/^\w{1,64}$/.test(event)) throw new HttpProblem(400, "bad_request", "X-GitHub-Event must name the event");
-    const text = await readText(body);
-    // Told by the body, which is signed, where the content type is not.
-    const json = text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text;
-    const sender_id = c.req.header("x-github-delivery") ?? null;
-    return c.json(await deliver(c.env, { trigger: "github", ...c.req.valid("query"), event, sender_id }, json), 202);
-  },
-);
+for (const forge of FORGES) {
+  hookRoutes.openapi(
+    createRoute({
+      method: "post",
+      path: `/hooks/${forge.name}`,
+      summary: `Take a ${FORGE_TITLES[forge.name]} webhook, as JSON or as a form`,
+      security: [],
+      request: { query },
+      responses,
+    }),
+    async (c) => {
+      const { text, ...envelope } = await readForgeHook(c.env, forge, c.req.raw);
+      return c.json(await deliver(c.env, { ...envelope, ...c.req.valid("query") }, text), 202);
+    },
+  );
+}
 
 hookRoutes.openapi(
   createRoute({

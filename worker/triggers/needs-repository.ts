@@ -1,4 +1,5 @@
 // Refuses a start that could only spend money: the template's agents work on a repository, and it was given none.
+import { FORGE_NAMES, FORGE_TITLES } from "../../schema/forges.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import type { FoundTemplate } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
@@ -34,5 +35,6 @@ async function findNeed(env: Env, { template }: FoundTemplate, plan: Plan, by: S
   const editor = planned.find((each) => each.placedByAgent);
   if (editor) return `the agent "${editor.agent}" asks for a worktree`;
   // Some events, such as an organization's, rightly have no repository.
-  return by === "name" && template.on.github ? "its agents are written to work on that of a GitHub event" : null;
+  const forge = by === "name" && FORGE_NAMES.find((name) => template.on[name]);
+  return forge ? `its agents are written to work on that of a ${FORGE_TITLES[forge]} event` : null;
 }

@@ -19,7 +19,7 @@ import { type SignatureUse, UsedSignatures } from "./used-signatures.ts";
 
 /** Of the delivery log, the starts, the timetable, the jobs' runs and the used signatures. */
 const TRIGGER_FORMAT = 2;
-/** How long an answer waits for a look-up on GitHub. */
+/** How long an answer waits for a look-up on a forge. */
 const ANSWER_MS = 600;
 /** And how much longer for storage: without it the answer could not name its swarms, or they could not be read. */
 const SLOW_STORAGE_MS = 2400;
@@ -74,8 +74,8 @@ export class TriggerObject extends DurableObject<Env> {
     const id = this.#store(arrival, payload, first);
     const work = this.#dispatcher.dispatch(id).then(() => this.#arm());
     await atMost(ANSWER_MS, work);
-    const waitsOnGithub = this.#log.find(id)?.outcomes.some(({ swarm }) => swarm && this.#starter.preparing.has(swarm));
-    if (!waitsOnGithub && !this.#dispatcher.waitsOnHandlers.has(id)) await atMost(SLOW_STORAGE_MS, work);
+    const waitsOnForge = this.#log.find(id)?.outcomes.some(({ swarm }) => swarm && this.#starter.preparing.has(swarm));
+    if (!waitsOnForge && !this.#dispatcher.waitsOnHandlers.has(id)) await atMost(SLOW_STORAGE_MS, work);
     const stored = this.#log.find(id);
     return stored ? answer(showDelivery(id, stored)) : unknownDelivery(id);
   }

@@ -17,7 +17,7 @@ import { HttpProblem, unwrap } from "../http/problem.ts";
 import { relay } from "../http/relay.ts";
 import { type AppEnv, createRouter, jsonAnswer, jsonBody, PROBLEMS, pageLimit } from "../http/routing.ts";
 import { triggers } from "./access.ts";
-import { describeEvent } from "./arrival.ts";
+import { readEvent } from "./arrival.ts";
 import { hookRoutes } from "./hook-routes.ts";
 import { tryEvent } from "./trial.ts";
 
@@ -92,8 +92,8 @@ triggerRoutes.openapi(
     responses: { 200: jsonAnswer(trialSchema, "Each template that listens for it"), ...PROBLEMS },
   }),
   async (c) => {
-    const { payload, ...envelope } = c.req.valid("json");
-    const arrival = await describeEvent({ ...envelope, sender_id: null }, payload);
+    const { payload: given, ...envelope } = c.req.valid("json");
+    const { arrival, payload } = await readEvent({ ...envelope, sender_id: null }, given);
     return c.json(await tryEvent(c.env, arrival, payload), 200);
   },
 );

@@ -1,5 +1,10 @@
-// Checks the signatures of incoming webhooks: GitHub's, and those of Standard Webhooks.
+// Checks the signatures of incoming webhooks: a forge's, and those of Standard Webhooks.
+
+import { FORGE_TITLES } from "../../schema/forges.ts";
 import { sha256Hex } from "../../schema/hash.ts";
+import { pickSettings } from "../../schema/settings.ts";
+import type { Env } from "../env.ts";
+import type { Forge } from "../forge/forge.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { hmac } from "../webhooks/hmac.ts";
 import { SECRET_PREFIX } from "../webhooks/signed-post.ts";
@@ -19,12 +24,15 @@ function same(given: string, expected: string): boolean {
   return a.length === b.length && crypto.subtle.timingSafeEqual(a, b);
 }
 
-export async function verifyGithub(secret: string | undefined, headers: Headers, body: Blob): Promise<void> {
-  if (!secret) throw refused("No signature can be checked: SWARMDEX_GITHUB_WEBHOOK_SECRET is not set");
-  const given = headers.get("x-hub-signature-256");
-  if (!given) throw refused("There is no X-Hub-Signature-256 header: give the webhook a secret on GitHub");
-  if (!same(given, `sha256=${(await hmac(encoder.encode(secret), body)).toHex()}`)) {
-    throw refused("X-Hub-Signature-256 does not match the body and SWARMDEX_GITHUB_WEBHOOK_SECRET");
+export async function verifyForge(env: Env, { name, webhook }: Forge, headers: Headers, body: Blob): Promise<void> {
+  const { secretSetting, signatureHeader, signaturePrefix } = webhook;
+  const secret = pickSettings(env)[secretSetting];
+  if (!secret) throw refused(`No signature can be checked: ${secretSetting} is not set`);
+  const given = headers.get(signatureHeader);
+  if (!given)
+    throw refused(`There is no ${signatureHeader} header: give the webhook a secret on ${FORGE_TITLES[name]}`);
+  if (!same(given, `${signaturePrefix}${(await hmac(encoder.encode(secret), body)).toHex()}`)) {
+    throw refused(`${signatureHeader} does not match the body and ${secretSetting}`);
   }
 }
 

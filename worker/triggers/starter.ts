@@ -1,9 +1,10 @@
 // Starts a template's swarm for an event: once, within the template's cap, and in place of older ones.
+import { isForgeName } from "../../schema/forges.ts";
 import type { Outcome, Payload } from "../../schema/templates/deliveries.ts";
 import type { FoundTemplate } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
 import { readForgeEvent } from "../forge/events/payload.ts";
-import type { Permissions } from "../forge/github/permission.ts";
+import type { Permissions } from "../forge/permissions.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { findHeader, sendCommand } from "../swarm/access.ts";
 import { startSwarm } from "../swarm/submit.ts";
@@ -26,7 +27,7 @@ type Result = Omit<Outcome, "template"> & { retryAt?: number };
 
 export class Starter {
   readonly #underWay = new Map<string, Promise<Result>>();
-  /** The swarms whose plans are being made, which is slow only while GitHub is. */
+  /** The swarms whose plans are being made, which is slow only while a forge is. */
   readonly preparing = new Set<string>();
 
   constructor(
@@ -78,7 +79,7 @@ export class Starter {
     );
     if (!launch.ok) return launch.detail;
     const { plan, concurrency, source } = launch.value;
-    const eventUrl = trigger === "github" ? readForgeEvent(event, payload).repository?.clone_url : undefined;
+    const eventUrl = isForgeName(trigger) ? readForgeEvent(event, payload).repository?.clone_url : undefined;
     const named = describeStart(swarm, found, eventUrl ?? plan.repo?.url, concurrency);
     const order: Start["order"] = [stored.order[0], stored.order[1] ?? delivery];
     const start = { ...named, event: key, delivery, order };

@@ -1,7 +1,7 @@
 // A dry run of an event: what each template would start, with nothing started.
 import type { Payload, Trial } from "../../schema/templates/deliveries.ts";
 import type { Env } from "../env.ts";
-import { Permissions } from "../forge/github/permission.ts";
+import { Permissions } from "../forge/permissions.ts";
 import { previewSwarm } from "../swarm/prepare.ts";
 import type { IncomingEvent } from "./arrival.ts";
 import { type Candidate, findCandidates, prepareLaunch } from "./decide.ts";

@@ -1,6 +1,6 @@
 // Whose reviews reach an agent: those of the people who could have started its swarm.
 import { WRITERS } from "../../../schema/templates/trigger.ts";
-import type { AskPermission } from "../github/permission.ts";
+import type { AskPermission } from "../permissions.ts";
 import { admits } from "./allow.ts";
 
 /** With the other calls for one event, this stays within the 50 subrequests of Cloudflare's free plan. */

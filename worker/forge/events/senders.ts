@@ -1,8 +1,10 @@
 // Who may start a swarm. It is the sender of an event who counts, never the author of what the event is about.
+import { FORGE_TITLES } from "../../../schema/forges.ts";
 import { ATTEMPT_REF_PREFIX, BRANCH_PREFIX } from "../../../schema/git.ts";
 import { WRITERS } from "../../../schema/templates/trigger.ts";
-import type { AskPermission, Permission } from "../github/permission.ts";
+import type { Forge, Permission } from "../forge.ts";
 import { isOwnText } from "../markers.ts";
+import type { AskPermission } from "../permissions.ts";
 import { admits } from "./allow.ts";
 import { branchOf, type ForgeEvent, writingOf } from "./payload.ts";
 
@@ -73,17 +75,18 @@ export function whyNotAllowed(event: ForgeEvent, allow: readonly string[]): stri
   return `The event does not show that ${event.sender?.login ?? "its sender"} is allowed (${allow.join(", ")})`;
 }
 
-const NO_WRITE_ACCESS: Record<Exclude<Permission, "write">, string> = {
-  read: "they can only read or triage it",
-  none: "they have no access to it",
-  unknown: "GitHub knows no such user, or swarmdex's credentials cannot see the repository",
-};
+function describeLack(permission: Exclude<Permission, "write">, forge: Forge): string {
+  if (permission === "read") return "they can only read or triage it";
+  if (permission === "none") return "they have no access to it";
+  return `${FORGE_TITLES[forge.name]} knows no such user, or swarmdex's credentials cannot see the repository`;
+}
 
 /** `ask` is `null` without credentials. A look-up that fails throws. */
 export async function whyNotTrusted(
   event: ForgeEvent,
   allow: readonly string[],
   ask: AskPermission | null,
+  forge: Forge,
 ): Promise<string | null> {
   if (!allow.includes(WRITERS)) return whyNotAllowed(event, allow);
   const login = event.sender?.login;
@@ -95,10 +98,10 @@ export async function whyNotTrusted(
   const rule = `${login} is allowed only with write access to ${repository}`;
   const naming = `write \`allow: [${WRITERS}, "@${login}"]\` in the template's filter`;
   if (!ask) {
-    return `${rule}. Without credentials, only its owner and whoever pushed are known to have that. To allow more, give swarmdex a GitHub token or App, or ${naming}`;
+    return `${rule}. Without credentials, only its owner and whoever pushed are known to have that. To allow more, give swarmdex ${forge.credentialsWanted}, or ${naming}`;
   }
   const permission = await ask(login);
-  return permission === "write" ? null : `${rule}, and ${NO_WRITE_ACCESS[permission]}. To allow them, ${naming}`;
+  return permission === "write" ? null : `${rule}, and ${describeLack(permission, forge)}. To allow them, ${naming}`;
 }
 
 export function whyNoPerson(event: ForgeEvent): string | null {
@@ -106,7 +109,7 @@ export function whyNoPerson(event: ForgeEvent): string | null {
   return bot === undefined ? whyOwnEvent(event) : `It came from the bot ${bot}`;
 }
 
-/** With a person's token swarmdex is no bot to GitHub, so its own doings are known by their marks. */
+/** With a person's token swarmdex is no bot to the forge, so its own doings are known by their marks. */
 export function whyOwnEvent(event: ForgeEvent): string | null {
   const remark = event.comment ?? event.review;
   if (remark) return isOwnText(remark.body ?? "") ? "The comment is swarmdex's own" : null;

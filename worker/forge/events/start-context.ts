@@ -1,4 +1,4 @@
-// From a GitHub event that a template's filters let through, to what its swarm is given.
+// From a forge's event that a template's filters let through, to what its swarm is given.
 
 import { findRepository } from "../../../schema/repository-match.ts";
 import type { Checked, Plan } from "../../../schema/swarm/plan.ts";
@@ -6,42 +6,48 @@ import type { ForgeTarget } from "../../../schema/swarm/source.ts";
 import type { Payload } from "../../../schema/templates/deliveries.ts";
 import type { Template } from "../../../schema/templates/template.ts";
 import type { Env } from "../../env.ts";
-import { GithubClient, hasGithubCredentials } from "../github/client.ts";
-import { readDiff, readPullRequest, readReviews } from "../github/lookup.ts";
-import type { AskPermission, Permissions } from "../github/permission.ts";
+import type { Forge, ForgeRepository } from "../forge.ts";
+import type { AskPermission, Permissions } from "../permissions.ts";
 import { allowedBy, whyNoMatch } from "./filter.ts";
 import { type ForgeEvent, lacksPullRequest, readForgeEvent } from "./payload.ts";
 import { type Place, placeOf } from "./place.ts";
+import { readReviews } from "./reviews.ts";
 import { whyNotTrusted } from "./senders.ts";
+
+const DIFF_BYTES = 150 * 1024;
 
 export interface StartContext {
   event: Payload;
   repo: Plan["repo"];
-  github: ForgeTarget | null;
+  target: ForgeTarget | null;
 }
 
-/** The event's repository on GitHub, where there are credentials to ask with. */
-interface Forge {
-  github: GithubClient;
+/** The event's repository on its forge, where there are credentials to ask with. */
+interface LookUps {
+  api: ForgeRepository;
   ask: AskPermission;
 }
 
-function forgeOf(env: Env, event: ForgeEvent, permissions: Permissions): Forge | null {
+function lookUpsOf(env: Env, forge: Forge, event: ForgeEvent, permissions: Permissions): LookUps | null {
   const repository = event.repository?.full_name;
-  if (!repository || !hasGithubCredentials(env)) return null;
-  const github = new GithubClient(env, { repository, installation: event.installation?.id ?? null });
-  return { github, ask: (login) => permissions.of(github, login) };
+  if (!repository || !forge.hasCredentials(env)) return null;
+  const api = forge.open(env, { repository, installation: event.installation?.id ?? null });
+  return { api, ask: (login) => permissions.of(api, login) };
 }
 
 /** The texts of the event's pull request that the template reads. */
-async function readTexts({ github, ask }: Forge, template: Template, event: ForgeEvent): Promise<Payload> {
+async function readTexts(
+  { api, ask }: LookUps,
+  template: Template,
+  event: ForgeEvent,
+  allow: string[],
+): Promise<Payload> {
   const number = event.pull_request?.number;
   if (number === undefined) return {};
   const text = JSON.stringify(template);
-  const allow = allowedBy(template.on.github ?? [], event);
   return {
-    ...(/\bevent\.reviews\b/.test(text) && { reviews: await readReviews(github, number, allow, ask) }),
-    ...(/\bevent\.diff\b/.test(text) && { diff: await readDiff(github, number) }),
+    ...(/\bevent\.reviews\b/.test(text) && { reviews: await readReviews(api, number, allow, ask) }),
+    ...(/\bevent\.diff\b/.test(text) && { diff: await api.readDiff(number, DIFF_BYTES) }),
   };
 }
 
@@ -52,11 +58,11 @@ function locate(template: Template, event: ForgeEvent, place: Place): Omit<Start
   const isElsewhere = !url || !clone_url || !findRepository([url], clone_url);
   const follows = !isElsewhere && !own?.ref;
   const repo = follows ? { url, ref: place.ref, ...(place.branch && { branch: place.branch }) } : own;
-  if (!repository) return { repo, github: null };
+  if (!repository) return { repo, target: null };
   // A template that names another repository or ref does not work on the event's code, so has nothing to offer to it.
   const base = follows && report.pull_request ? place.base : undefined;
   const closes = event.pull_request ? null : (event.issue?.number ?? null);
-  const github = {
+  const target = {
     repository,
     installation: event.installation?.id ?? null,
     issue: report.comment ? ((event.issue ?? event.pull_request)?.number ?? null) : null,
@@ -64,21 +70,22 @@ function locate(template: Template, event: ForgeEvent, place: Place): Omit<Start
     ...(typeof report.status === "object" && { status_from: report.status }),
     pull_request: base ? { base, closes, status: report.status !== false } : null,
   };
-  return { repo, github };
+  return { repo, target };
 }
 
 /** Throws `ForgeError` if a look-up fails. */
 export async function readStartContext(
   env: Env,
+  forge: Forge,
   template: Template,
   given: ForgeEvent,
   payload: Payload,
   permissions: Permissions,
 ): Promise<Checked<StartContext>> {
-  const forge = forgeOf(env, given, permissions);
-  const filters = template.on.github ?? [];
+  const lookUps = lookUpsOf(env, forge, given, permissions);
+  const filters = template.on[forge.name] ?? [];
   const whyNot = async (event: ForgeEvent): Promise<string | null> =>
-    whyNoMatch(filters, event) ?? whyNotTrusted(event, allowedBy(filters, event), forge?.ask ?? null);
+    whyNoMatch(filters, event) ?? whyNotTrusted(event, allowedBy(filters, event), lookUps?.ask ?? null, forge);
 
   // The sender comes first, so that a stranger's comment costs one call.
   const early = placeOf(given);
@@ -89,10 +96,13 @@ export async function readStartContext(
   const completed = { ...payload };
   if (lacksPullRequest(given)) {
     const number = given.issue?.number;
-    if (!forge || number === undefined) {
-      return { ok: false, detail: "A comment on a pull request needs a look-up: give swarmdex a GitHub token or App" };
+    if (!lookUps || number === undefined) {
+      return {
+        ok: false,
+        detail: `A comment on a pull request needs a look-up: give swarmdex ${forge.credentialsWanted}`,
+      };
     }
-    completed.pull_request = await readPullRequest(forge.github, number);
+    completed.pull_request = await lookUps.api.readPullRequest(number);
   }
   // With the pull request's branch known, fewer filters may match.
   const event = readForgeEvent(given.name, completed);
@@ -101,6 +111,6 @@ export async function readStartContext(
   const place = placeOf(event);
   if (!place.ok) return place;
 
-  const texts = forge && (await readTexts(forge, template, event));
+  const texts = lookUps && (await readTexts(lookUps, template, event, allowedBy(filters, event)));
   return { ok: true, value: { event: { ...completed, ...texts }, ...locate(template, event, place.value) } };
 }

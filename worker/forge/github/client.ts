@@ -2,29 +2,23 @@ import type { Octokit } from "@octokit/core";
 import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import type { Settings } from "../../../schema/settings.ts";
-import type { ForgeTarget } from "../../../schema/swarm/source.ts";
 import type { Env } from "../../env.ts";
 import { readSettings } from "../../settings.ts";
-import { exhaustedUntil, ForgeError, toForgeError } from "../error.ts";
+import { ForgeError } from "../error.ts";
+import type { RepositoryAddress } from "../forge.ts";
+import { exhaustedUntil, toForgeError } from "./failure.ts";
 import { toPkcs8 } from "./private-key.ts";
 
 const TIMEOUT_MS = 20_000;
 const API_VERSION = "2022-11-28";
 const PAGE_SIZE = 100;
+/** An App looks for its installation, and asks for a token. */
+const MOST_REQUESTS_TO_SIGN_IN = 2;
 
-export type Place = Pick<ForgeTarget, "repository" | "installation">;
 type Parameters = Record<string, unknown>;
 
 /** Each holds its installation's token, which is good for an hour. */
 const sessions = new WeakMap<Settings, LRUCache<string, Octokit>>();
-
-/** Half of an App's settings count, so that the first call says which half is missing. */
-export function hasGithubCredentials(env: Env): boolean {
-  const settings = readSettings(env);
-  return Boolean(
-    settings.SWARMDEX_GITHUB_TOKEN || settings.SWARMDEX_GITHUB_APP_ID || settings.SWARMDEX_GITHUB_PRIVATE_KEY,
-  );
-}
 
 function timedFetch(url: string, init: RequestInit): Promise<Response> {
   const headers = new Headers(init.headers);
@@ -32,12 +26,12 @@ function timedFetch(url: string, init: RequestInit): Promise<Response> {
   return fetch(url, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
 }
 
-function ownerAndRepo({ repository }: Place): { owner: string; repo: string } {
+export function ownerAndRepo({ repository }: { repository: string }): { owner: string; repo: string } {
   const [owner = "", repo = ""] = repository.split("/");
   return { owner, repo };
 }
 
-async function signIn(settings: Settings, place: Place): Promise<Octokit> {
+async function signIn(settings: Settings, place: RepositoryAddress): Promise<Octokit> {
   const { SWARMDEX_GITHUB_TOKEN: token, SWARMDEX_GITHUB_APP_ID: appId, SWARMDEX_GITHUB_PRIVATE_KEY: pem } = settings;
   const { Octokit } = await import("@octokit/core");
   const baseUrl = settings.SWARMDEX_GITHUB_API_URL.replace(/\/+$/, "");
@@ -53,7 +47,7 @@ async function signIn(settings: Settings, place: Place): Promise<Octokit> {
   return new Octokit({ ...options, authStrategy, auth: { ...app, installationId } });
 }
 
-async function findInstallation(app: Octokit, place: Place): Promise<number> {
+async function findInstallation(app: Octokit, place: RepositoryAddress): Promise<number> {
   try {
     const { data } = await app.request("GET /repos/{owner}/{repo}/installation", ownerAndRepo(place));
     return z.object({ id: z.int() }).parse(data).id;
@@ -67,11 +61,13 @@ async function findInstallation(app: Octokit, place: Place): Promise<number> {
 export class GithubClient {
   /** Set once an answer says that the primary rate limit is used up. */
   exhaustedUntil: number | null = null;
+  /** Signing in counts too. */
+  requests = 0;
   readonly owner: string;
 
   constructor(
     private readonly env: Env,
-    private readonly place: Place,
+    private readonly place: RepositoryAddress,
   ) {
     this.owner = ownerAndRepo(place).owner;
   }
@@ -96,6 +92,7 @@ export class GithubClient {
     const known = sessions.get(settings) ?? new LRUCache<string, Octokit>({ max: 100 });
     sessions.set(settings, known);
     const key = `${this.place.repository} ${this.place.installation}`;
+    this.requests += settings.SWARMDEX_GITHUB_APP_ID && !known.has(key) ? 1 + MOST_REQUESTS_TO_SIGN_IN : 1;
     try {
       const octokit = known.get(key) ?? (await signIn(settings, this.place));
       known.set(key, octokit);

@@ -1,44 +1,20 @@
-// Posts a swarm's one comment on GitHub, and keeps it up to date.
-import { z } from "zod";
+// Posts a swarm's one comment on its forge, and keeps it up to date.
+import { FORGE_TITLES } from "../../../schema/forges.ts";
 import { sha256Hex } from "../../../schema/hash.ts";
 import { ForgeError } from "../error.ts";
-import type { GithubClient } from "../github/client.ts";
 import { marker } from "../markers.ts";
 import { openAt } from "./pace.ts";
 import type { ReportSync } from "./report.ts";
 import { commentText, type Extras, heldSubtasks } from "./texts.ts";
 import { write } from "./write.ts";
 
-const COMMENTS = "/repos/{owner}/{repo}/issues/{issue_number}/comments";
 const CLOCK_SKEW_MS = 600_000;
-const MAX_PAGES = 30;
 const PROGRESS_GAP_MS = { least: 5000, most: 120_000 };
 
-const idSchema = z.object({ id: z.int() });
-const commentSchema = idSchema.extend({
-  body: z.string().nullish(),
-  user: idSchema.extend({ type: z.string() }).nullable(),
-});
-
-/** `null` for an App, whose token belongs to no user. */
-async function ownUserId(github: GithubClient): Promise<number | null> {
-  try {
-    return (await github.call("GET /user", {}, idSchema)).id;
-  } catch (error) {
-    if (error instanceof ForgeError && error.status === 403 && !error.retryable) return null;
-    throw error;
-  }
-}
-
 /** The marker can be copied once it is posted, but a copy comes later and has another author. */
-async function findOwn({ github, target, report }: ReportSync, sentAt: number): Promise<number | null> {
-  const since = new Date(sentAt - CLOCK_SKEW_MS).toISOString().replace(/\.\d+/, "");
-  const comments = github.list(`GET ${COMMENTS}`, { issue_number: target.issue, since }, commentSchema, MAX_PAGES);
-  let own: number | null | undefined;
-  for await (const { id, body, user } of comments) {
-    if (!body?.startsWith(marker(report.comment.nonce))) continue;
-    if (own === undefined) own = await ownUserId(github);
-    if (own === null ? user?.type === "Bot" : user?.id === own) return id;
+async function findOwn({ api, report }: ReportSync, issue: number, sentAt: number): Promise<number | null> {
+  for await (const { id, body, author } of api.listComments(issue, sentAt - CLOCK_SKEW_MS)) {
+    if (author && body.startsWith(marker(report.comment.nonce)) && (await api.isSelf(author))) return id;
   }
   return null;
 }
@@ -52,27 +28,18 @@ function extrasOf({ report: { pull, failures } }: ReportSync): Extras {
 }
 
 /** The longer a swarm has run, the less often its progress is worth a write. */
-function progressDueAt({ swarm, pace }: ReportSync, shownAt: number): number {
+function progressDueAt({ swarm, pace, forge }: ReportSync, shownAt: number): number {
   const { least, most } = PROGRESS_GAP_MS;
   const gapMs = Math.min(most, Math.max(least, (shownAt - Date.parse(swarm.created_at)) / 10));
-  return Math.max(Math.ceil(shownAt + gapMs), openAt(pace, "progress"));
-}
-
-async function edit(sync: ReportSync, comment_id: number, body: string): Promise<boolean> {
-  try {
-    await write(sync, "PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}", { comment_id, body }, idSchema);
-    return true;
-  } catch (error) {
-    if (error instanceof ForgeError && error.status === 404) return false;
-    throw error;
-  }
+  return Math.max(Math.ceil(shownAt + gapMs), openAt(pace, forge.writeLimits, "progress"));
 }
 
 export async function publishComment(sync: ReportSync): Promise<number | null> {
-  const { swarm, target, report } = sync;
+  const { swarm, report, forge, api } = sync;
+  const { issue } = sync.target;
   const { comment } = report;
   // Whoever deleted the comment did not want the progress. The outcome is still posted.
-  if (target.issue === null || (comment.deleted && swarm.status === "running")) return null;
+  if (issue === null || (comment.deleted && swarm.status === "running")) return null;
   const extras = extrasOf(sync);
   const body = `${marker(comment.nonce)}\n${commentText(swarm, extras)}`;
   const text = await sha256Hex(body);
@@ -83,14 +50,16 @@ export async function publishComment(sync: ReportSync): Promise<number | null> {
   if (dueAt > Date.now()) return dueAt;
 
   comment.shown = null;
-  if (comment.id === null && comment.sentAt !== null) comment.id = await findOwn(sync, comment.sentAt);
-  if (comment.id === null) {
+  if (comment.id === null && comment.sentAt !== null) comment.id = await findOwn(sync, issue, comment.sentAt);
+  const { id } = comment;
+  if (id === null) {
     comment.sentAt ??= Date.now();
-    comment.id = (await write(sync, `POST ${COMMENTS}`, { issue_number: target.issue, body }, idSchema)).id;
+    comment.id = await write(sync, () => api.postComment(issue, body));
   } else {
-    const stillExists = await edit(sync, comment.id, body);
+    const stillExists = await write(sync, () => api.editComment(id, body));
     if (!stillExists) {
-      if (comment.deleted) throw new ForgeError("GitHub lists the comment, but answers 404 to an edit of it");
+      if (comment.deleted)
+        throw new ForgeError(`${FORGE_TITLES[forge.name]} lists the comment, but answers 404 to an edit of it`);
       comment.id = null;
       comment.deleted = true;
       return publishComment(sync);

@@ -1,4 +1,4 @@
-// Text from agents and payloads, made unable to act on GitHub. A zero-width space breaks each pattern that acts:
+// Text from agents and payloads, made unable to act on a forge. A zero-width space breaks each pattern that acts:
 // unlike an escape, it works wherever in Markdown it lands, and in the commit that a squash makes of a description.
 import { cutText, fenceFor, oneLine } from "../../../schema/text.ts";
 import { type CodeFence, findCodeFences, splitLines } from "../code-fences.ts";
@@ -20,7 +20,7 @@ const ACTS_ANYWHERE = [
   /<(?=!--\s{0,16}swarmdex)/gi,
 ];
 const LANGUAGE = /^[\w+#-]{1,20}/;
-/** GitHub draws these, and a diagram can load an image. */
+/** Forges draw these, and a diagram can load an image. */
 const DRAWN = /^(?:mermaid|geojson|topojson|stl|math)$/i;
 
 function broken(text: string, patterns: RegExp[]): string {
@@ -29,7 +29,7 @@ function broken(text: string, patterns: RegExp[]): string {
 
 const inertProse = (text: string): string => broken(broken(text, ACTS_IN_PROSE), ACTS_ANYWHERE);
 
-/** The fence is written anew, longer than any inside, so that GitHub cannot see the code end where this did not. */
+/** The fence is written anew, longer than any inside, so that the forge cannot see the code end where this did not. */
 function inertFence(written: CodeFence): string {
   const language = LANGUAGE.exec(written.info)?.[0] ?? "";
   const code = broken(written.code, ACTS_ANYWHERE);

@@ -1,16 +1,16 @@
 // What is kept of one swarm's report, and what each of its parts is given to work with.
-import type { GithubReport } from "../../../schema/swarm/github-report.ts";
+import type { ForgeReport } from "../../../schema/swarm/forge-report.ts";
 import type { ForgeTarget } from "../../../schema/swarm/source.ts";
 import type { Swarm } from "../../../schema/swarm/swarm.ts";
-import type { GithubClient } from "../github/client.ts";
+import type { Forge, ForgeRepository } from "../forge.ts";
 import type { Pace } from "./pace.ts";
 import type { Extras } from "./texts.ts";
 
-export type Part = GithubReport["problems"][number]["part"];
+export type Part = ForgeReport["problems"][number]["part"];
 
 export interface Failure {
   message: string;
-  /** GitHub said no, as opposed to not answering. */
+  /** The forge said no, as opposed to not answering. */
   refused: boolean;
   count: number;
   /** `null` once it has been given up. */
@@ -26,7 +26,7 @@ export interface Report {
     /** When it was first sent. From then on it may exist, whatever the answer was. */
     sentAt: number | null;
     deleted: boolean;
-    /** Hashes of the text and of its news. `null` while it is not known what GitHub shows. */
+    /** Hashes of the text and of its news. `null` while it is not known what the forge shows. */
     shown: { text: string; news: string; at: number } | null;
   };
   pull: { nonce: string; found: Extras["pull"]; headHasStatus: boolean };
@@ -52,10 +52,11 @@ export interface ReportSync {
   ownsStatus: boolean;
   report: Report;
   pace: Pace;
-  github: GithubClient;
+  forge: Forge;
+  api: ForgeRepository;
   /** Stores `report` and `pace`. */
   save(): void;
 }
 
-/** A part brings GitHub up to date, and may name a time at which it has more to do. */
+/** A part brings the forge up to date, and may name a time at which it has more to do. */
 export type Publish = (sync: ReportSync) => Promise<number | null>;

@@ -1,4 +1,4 @@
-// One sync compares the swarm as it is with what GitHub was last told, so missed and repeated notices do no harm.
+// One sync compares the swarm as it is with what the forge was last told, so missed and repeated notices do no harm.
 import { earliest } from "../../durable/alarm.ts";
 import { backoffMs } from "../../durable/backoff.ts";
 import { logError } from "../../log.ts";
@@ -28,23 +28,24 @@ function nextFailure(last: Failure | undefined, { message, retryable }: ForgeErr
 }
 
 async function attempt(sync: ReportSync, part: Part, publish: Publish): Promise<number | null> {
-  const { report, pace, github, swarm } = sync;
+  const { report, pace, forge, api, swarm } = sync;
   const last = report.failures[part];
   if (last && (last.retryAt === null || last.retryAt > Date.now())) return last.retryAt;
-  if (openAt(pace, "news") > Date.now()) return openAt(pace, "news");
+  const opensAt = openAt(pace, forge.writeLimits, "news");
+  if (opensAt > Date.now()) return opensAt;
   try {
     const dueAt = await publish(sync);
     delete report.failures[part];
     return dueAt;
   } catch (error) {
     if (!(error instanceof ForgeError)) throw error;
-    logError("github_report_failed", error, { swarm_id: swarm.id, part });
+    logError(`${forge.name}_report_failed`, error, { swarm_id: swarm.id, part });
     if (error.retryAt !== null) pause(pace, error.retryAt, Date.now());
     const failure = nextFailure(last, error);
     report.failures[part] = error.retryAt === null ? failure : { ...failure, retryAt: pace.pausedUntil };
     return report.failures[part].retryAt;
   } finally {
-    pace.pausedUntil = Math.max(pace.pausedUntil, github.exhaustedUntil ?? 0);
+    pace.pausedUntil = Math.max(pace.pausedUntil, api.exhaustedUntil ?? 0);
     sync.save();
   }
 }

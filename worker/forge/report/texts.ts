@@ -1,4 +1,4 @@
-// What swarmdex says on GitHub. Every text of the swarm's passes through inert-text.ts; ids cannot hold markup.
+// What swarmdex says on a forge. Every text of the swarm's passes through inert-text.ts; ids cannot hold markup.
 
 import { formatCount } from "../../../schema/limits.ts";
 import type { SubTask } from "../../../schema/swarm/subtask.ts";
@@ -44,7 +44,7 @@ const WORDS: Record<ShownStatus, string> = {
 
 export interface Extras {
   pull: { number: number; url: string; opened: boolean } | null;
-  /** What GitHub has refused, as sentences. */
+  /** What the forge has refused, as sentences. */
   refusals: string[];
 }
 
@@ -240,10 +240,11 @@ export function pullRequestText(swarm: Swarm, closes: number | null): { title: s
 }
 
 /** It holds no progress, since a commit takes 1,000 statuses of one name and none can be edited. */
-export function statusText(swarm: Swarm, commentRefused: boolean): { state: string; description: string } {
+export function statusText(swarm: Swarm, commentRefusedBy: string | null): { state: string; description: string } {
   const { state, why } = commitStatus(swarm);
   const reason = why ? `: ${why}` : "";
-  const text = `Swarm ${swarm.id} ${standing(swarm)}${commentRefused ? " (GitHub refused its comment)" : ""}${reason}`;
+  const refusal = commentRefusedBy ? ` (${commentRefusedBy} refused its comment)` : "";
+  const text = `Swarm ${swarm.id} ${standing(swarm)}${refusal}${reason}`;
   // GitHub refuses a description with a character of four bytes.
   const description = plainLine(text.replace(/[\u{10000}-\u{10ffff}]/gu, ""), STATUS_CHARACTERS);
   return { state, description };

@@ -1,4 +1,5 @@
 // A swarm as a file that can be submitted again: what a planner made of a goal, without the planner or repairs.
+import { isForgeName } from "../../../schema/forges.ts";
 import type { PlanInput } from "../../../schema/swarm/plan.ts";
 import { asLiteral } from "../../../schema/swarm/plan-placeholders.ts";
 import { DEFAULT_AGENT_ROUNDS, DEFAULT_COMMAND_ROUNDS } from "../../../schema/swarm/rounds.ts";
@@ -32,7 +33,7 @@ const isWritten = ({ node }: Task): boolean => !node.role;
 /** Run by hand, the file is no forge's event and may have no agent left. It must stay confined all the same. */
 function saysSandbox({ header, subtasks }: SwarmState): boolean {
   const hasAgent = [...subtasks.values()].some((task) => isWritten(task) && task.node.agent !== null);
-  return header.confined && (header.source?.trigger === "github" || !hasAgent);
+  return header.confined && (isForgeName(header.source?.trigger) || !hasAgent);
 }
 
 /** `specs` are by position. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { timeSchema } from "../time.ts";
 
-export const githubReportSchema = z
+export const forgeReportSchema = z
   .object({
     comment: z.int().nullable().describe("The id of the swarm's comment."),
     pull_request: z.int().nullable().describe("The number of the pull request that has the swarm's branch."),
@@ -13,5 +13,5 @@ export const githubReportSchema = z
       }),
     ),
   })
-  .meta({ id: "GithubReport" });
-export type GithubReport = z.infer<typeof githubReportSchema>;
+  .meta({ id: "ForgeReport" });
+export type ForgeReport = z.infer<typeof forgeReportSchema>;
