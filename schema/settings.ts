@@ -38,6 +38,15 @@ export const settingsSchema = z.object({
   SWARMDEX_GITHUB_APP_ID: z.string().trim().optional(),
   SWARMDEX_GITHUB_PRIVATE_KEY: z.string().optional(),
   SWARMDEX_GITHUB_API_URL: z.url({ protocol: /^https?$/ }).default("https://api.github.com"),
+  SWARMDEX_GITEA_URL: z
+    .url({ protocol: /^https?$/, abort: true })
+    .refine(
+      (url) => !/[?#@]|\/api\/v1\/?$/.test(url),
+      "Expected the address of Gitea's front page, such as https://git.example.com, with no login and no /api/v1",
+    )
+    .optional(),
+  SWARMDEX_GITEA_TOKEN: z.string().trim().optional(),
+  SWARMDEX_GITEA_WEBHOOK_SECRET: z.string().optional(),
   SWARMDEX_DAILY_SPEND_USD: positive.default(100),
   SWARMDEX_NOTIFY_SECRET: z
     .string()

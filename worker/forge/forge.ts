@@ -20,6 +20,8 @@ export interface Forge {
   rateAccount(env: Env, repository: string): string;
   /** Gives an event GitHub's name, action and payload paths. What is in that shape already stays as it is. */
   translateEvent(event: NamedPayload): NamedPayload;
+  /** For a forge whose webhooks only hint at some of GitHub's events. */
+  readonly impliedEvents?: ImpliedEvents;
   /** Makes no request. */
   open(env: Env, address: RepositoryAddress): ForgeRepository;
 }
@@ -38,6 +40,13 @@ export interface WebhookFormat {
 export interface NamedPayload {
   name: string;
   payload: Payload;
+}
+
+interface ImpliedEvents {
+  /** The name of the events that a translated event of this name may stand for. */
+  nameImpliedBy(name: string): string | null;
+  /** Asks the forge. An event comes out the same whichever webhook implies it. */
+  list(env: Env, repository: string, event: NamedPayload): Promise<NamedPayload[]>;
 }
 
 export interface WriteLimits {
