@@ -120,6 +120,22 @@ export async function startGitea() {
     admin,
     /** Another token of an account, as `{ login, token, remote, call, api, get }`. */
     signIn,
+    /** Signs in to the web pages. Gives a function that submits a form, for what the API cannot do. */
+    async browser({ login }) {
+      const cookies = new Map();
+      async function send(route, form) {
+        const response = await fetch(url + route, {
+          ...(form && { method: "POST", body: new URLSearchParams({ ...form, _csrf: cookies.get("_csrf") }) }),
+          headers: { cookie: [...cookies].map((pair) => pair.join("=")).join("; ") },
+          redirect: "manual",
+        });
+        for (const line of response.headers.getSetCookie()) cookies.set(...line.split(/[=;]/, 2));
+        expect(response.status, `${route}: ${(await response.text()).slice(0, 500)}`).toBeLessThan(400);
+      }
+      await send("/user/login", { user_name: login, password: PASSWORD });
+      await send("/user/settings");
+      return send;
+    },
     /** A new account, signed in with a token of these scopes. */
     async user(login, scopes) {
       const details = { username: login, email: `${login}@example.com`, password: PASSWORD };

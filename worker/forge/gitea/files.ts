@@ -90,7 +90,7 @@ function toText(file: Content): FileText {
   if (file?.type !== "file") return { text: null, why: "missing" };
   if (file.content === null || file.size > TEXT_BYTES) return { text: null, why: "large" };
   const bytes = Uint8Array.fromBase64(file.content);
-  return bytes.includes(0) ? { text: null, why: "binary" } : { text: new TextDecoder().decode(bytes) };
+  return bytes.includes(0) ? { text: null, why: "binary" } : { text: new TextDecoder("utf-8", { fatal: false, ignoreBOM: true }).decode(bytes) };
 }
 
 export async function readTexts(gitea: GiteaClient, commit: string, paths: readonly string[]): Promise<FileText[]> {
