@@ -3,9 +3,10 @@ import type { ForgeName } from "../../schema/forges.ts";
 import type { Env } from "../env.ts";
 import { ForgeError } from "./error.ts";
 import type { Forge } from "./forge.ts";
+import { gitea } from "./gitea/index.ts";
 import { github } from "./github/index.ts";
 
-export const FORGES: readonly Forge[] = [github];
+export const FORGES: readonly Forge[] = [github, gitea];
 
 export function forgeNamed(name: ForgeName): Forge {
   const forge = FORGES.find((each) => each.name === name);

@@ -56,16 +56,6 @@ function parseAnswer<Value>({ text }: Answer, schema: z.ZodType<Value>): Value {
   return parsed.data;
 }
 
-/** `null` if Gitea refuses with one of these statuses. */
-export async function unless<Value>(statuses: readonly number[], call: Promise<Value>): Promise<Value | null> {
-  try {
-    return await call;
-  } catch (error) {
-    if (error instanceof ForgeError && statuses.includes(error.status ?? 0)) return null;
-    throw error;
-  }
-}
-
 export class GiteaClient {
   requests = 0;
   /** The path of the repository's routes. */

@@ -1,9 +1,9 @@
 // Reads a repository's commits, trees and files through Gitea's API.
 import { z } from "zod";
 import { commitSchema } from "../../../schema/git.ts";
-import { ForgeError } from "../error.ts";
+import { ForgeError, nullIfRefused } from "../error.ts";
 import type { FileText, Tree, TreeEntry } from "../forge.ts";
-import { type GiteaClient, unless } from "./client.ts";
+import type { GiteaClient } from "./client.ts";
 
 /** The most that Gitea lists by default, and with 20 pages 20,000 entries. */
 const TREE_PAGE = 1000;
@@ -33,7 +33,9 @@ type Content = z.infer<typeof contentSchema> | null;
 export async function commitOf(gitea: GiteaClient, ref: string): Promise<string | null> {
   const path = `${gitea.repo}/git/commits/${encodeURIComponent(ref)}`;
   const query = { stat: false, files: false, verification: false };
-  return (await unless(NO_SUCH_COMMIT, gitea.json({ path, query }, z.object({ sha: commitSchema }))))?.sha ?? null;
+  return (
+    (await nullIfRefused(gitea.json({ path, query }, z.object({ sha: commitSchema })), NO_SUCH_COMMIT))?.sha ?? null
+  );
 }
 
 export async function listTree(gitea: GiteaClient, commit: string, folder: string): Promise<Tree | null> {
@@ -43,7 +45,7 @@ export async function listTree(gitea: GiteaClient, commit: string, folder: strin
   let seen = 0;
   for (let page = 1; page <= MAX_TREE_PAGES; page++) {
     const query = { recursive: true, per_page: TREE_PAGE, page };
-    const answer = await unless([NO_SUCH_TREE], gitea.json({ path, query }, treeSchema));
+    const answer = await nullIfRefused(gitea.json({ path, query }, treeSchema), [NO_SUCH_TREE]);
     if (!answer) return null;
     for (const { path, sha, mode, size, type } of answer.tree ?? []) {
       seen += 1;
@@ -90,7 +92,9 @@ function toText(file: Content): FileText {
   if (file?.type !== "file") return { text: null, why: "missing" };
   if (file.content === null || file.size > TEXT_BYTES) return { text: null, why: "large" };
   const bytes = Uint8Array.fromBase64(file.content);
-  return bytes.includes(0) ? { text: null, why: "binary" } : { text: new TextDecoder("utf-8", { fatal: false, ignoreBOM: true }).decode(bytes) };
+  return bytes.includes(0)
+    ? { text: null, why: "binary" }
+    : { text: new TextDecoder("utf-8", { fatal: false, ignoreBOM: true }).decode(bytes) };
 }
 
 export async function readTexts(gitea: GiteaClient, commit: string, paths: readonly string[]): Promise<FileText[]> {

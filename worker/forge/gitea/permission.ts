@@ -2,8 +2,9 @@
 // - the permission route answers only an administrator of the repository, and says "read" of a team that writes code;
 // - the list of possible assignees has everyone who can write, but also the members of teams that only read.
 import { z } from "zod";
+import { nullIfRefused } from "../error.ts";
 import type { Permission } from "../forge.ts";
-import { type GiteaClient, unless } from "./client.ts";
+import type { GiteaClient } from "./client.ts";
 
 const WRITING_MODES = ["write", "admin", "owner"];
 /** What the route for teams answers if the repository's owner is a person. */
@@ -48,20 +49,22 @@ export class Access {
 
   #listAssignees(): Promise<string[] | null> {
     const logins = z.array(userSchema.transform(({ login }) => login.toLowerCase()));
-    this.#assignees ??= unless([404], this.gitea.json({ path: `${this.gitea.repo}/assignees` }, logins));
+    this.#assignees ??= nullIfRefused(this.gitea.json({ path: `${this.gitea.repo}/assignees` }, logins), [404]);
     return this.#assignees;
   }
 
   async #listTeams(): Promise<Team[]> {
     const call = { path: `${this.gitea.repo}/teams` };
-    this.#teams ??= unless([NO_ORGANIZATION], this.gitea.json(call, z.array(teamSchema)));
+    this.#teams ??= nullIfRefused(this.gitea.json(call, z.array(teamSchema)), [NO_ORGANIZATION]);
     return (await this.#teams) ?? [];
   }
 
   /** `null` unless the token's account administers the repository. */
   async #modeOf(login: string): Promise<string | null> {
     const path = `${this.gitea.repo}/collaborators/${encodeURIComponent(login)}/permission`;
-    return (await unless([403], this.gitea.json({ path }, z.object({ permission: z.string() }))))?.permission ?? null;
+    return (
+      (await nullIfRefused(this.gitea.json({ path }, z.object({ permission: z.string() })), [403]))?.permission ?? null
+    );
   }
 
   /** `null` if Gitea does not tell: a team's members are shown only to each other and to the organization's owners. */
@@ -70,10 +73,11 @@ export class Access {
     if (permission === "owner") {
       const path = `/users/${name}/orgs/${encodeURIComponent(this.gitea.owner)}/permissions`;
       return (
-        (await unless([403, 404], this.gitea.json({ path }, z.object({ is_owner: z.boolean() }))))?.is_owner ?? null
+        (await nullIfRefused(this.gitea.json({ path }, z.object({ is_owner: z.boolean() })), [403, 404]))?.is_owner ??
+        null
       );
     }
-    const member = unless([404], this.gitea.json({ path: `/teams/${id}/members/${name}` }, userSchema));
-    return unless([403], member.then(Boolean));
+    const member = nullIfRefused(this.gitea.json({ path: `/teams/${id}/members/${name}` }, userSchema), [404]);
+    return nullIfRefused(member.then(Boolean), [403]);
   }
 }

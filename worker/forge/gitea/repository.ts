@@ -1,8 +1,9 @@
 // One repository on Gitea, as the interface that all forges share.
 import { z } from "zod";
 import { branchRef } from "../../../schema/git.ts";
+import { nullIfRefused } from "../error.ts";
 import type { Comment, ForgeRepository, Status } from "../forge.ts";
-import { type GiteaClient, unless } from "./client.ts";
+import type { GiteaClient } from "./client.ts";
 import { commitOf, listTree, readBlob, readBlobs, readTexts } from "./files.ts";
 import { Access } from "./permission.ts";
 import { findPullRequests, listChangedPaths, openPullRequest, readPullRequest } from "./pull-requests.ts";
@@ -84,7 +85,8 @@ export function openRepository(gitea: GiteaClient): ForgeRepository {
     listComments: (issue, since) => listComments(gitea, issue, since),
     isSelf: async ({ id }) => id === (await ownId()),
     postComment: (issue, body) => write("POST", `/issues/${issue}/comments`, { body }),
-    editComment: async (id, body) => (await unless([404], write("PATCH", `/issues/comments/${id}`, { body }))) !== null,
+    editComment: async (id, body) =>
+      (await nullIfRefused(write("PATCH", `/issues/comments/${id}`, { body }), [404])) !== null,
     readStatus: (commit, context) => readStatus(gitea, commit, context),
     async setStatus(commit, status) {
       await write("POST", `/statuses/${encodeURIComponent(commit)}`, status);
