@@ -113,7 +113,16 @@ export function testForgeContract(start) {
   });
 
   test("reads texts by path, and says why one has none", async () => {
-    const paths = ["gone", "a b/run.sh", "a b/deep/empty", "a b/image.png", "large.txt", "a b", "a b/link", "a b/é#?%.md"];
+    const paths = [
+      "gone",
+      "a b/run.sh",
+      "a b/deep/empty",
+      "a b/image.png",
+      "large.txt",
+      "a b",
+      "a b/link",
+      "a b/é#?%.md",
+    ];
     const none = (why) => ({ text: null, why });
     expect(await forge.readTexts(main, paths)).toEqual([
       none("missing"),
@@ -146,7 +155,11 @@ export function testForgeContract(start) {
   test("lists remarks without the pending, the dismissed and the resolved", async () => {
     const { number } = change;
     await world.review(number, { verdict: "reject", body: "Withdrawn", dismissed: true });
-    await world.review(number, { verdict: "comment", body: "", line: { path: ADDED[0], body: "Done", resolved: true } });
+    await world.review(number, {
+      verdict: "comment",
+      body: "",
+      line: { path: ADDED[0], body: "Done", resolved: true },
+    });
     await world.review(number, { verdict: "reject", body: "Not yet", line: { path: ADDED[1], body: "Rename" } });
     await world.review(number, { verdict: "pending", body: "Thinking" });
     const remarks = (await forge.listRemarks(number)).filter(({ body }) => body);
