@@ -1,4 +1,5 @@
 // What a delivery sets off besides templates. The list is here so that a handler's folder may import the triggers.
+import { sourceHandler } from "./source/handler.ts";
 import type { DeliveryHandler } from "./triggers/handlers.ts";
 
-export const DELIVERY_HANDLERS: readonly DeliveryHandler[] = [];
+export const DELIVERY_HANDLERS: readonly DeliveryHandler[] = [sourceHandler];

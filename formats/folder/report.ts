@@ -42,7 +42,7 @@ function listFindings({ files, changes, withheld }: DeployReport): string[] {
   return [...listChanges(changes), ...describeRemarks(files), ...reasons];
 }
 
-function codeBlock(language: string, lines: readonly string[], maxBytes: number): string {
+export function codeBlock(language: string, lines: readonly string[], maxBytes: number): string {
   if (lines.length === 0) return "";
   const whole = lines.join("\n").replace(CONTROLS, "\uFFFD");
   const text = cutText(whole, maxBytes);

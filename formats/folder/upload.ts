@@ -85,7 +85,7 @@ function* fileParts(source: FileSource, skills: readonly ListedSkill[], missing:
   }
 }
 
-function* inBatches<Item>(
+export function* inBatches<Item>(
   items: Iterable<Item>,
   sizeOf: (item: Item) => number,
   maxSize: number,

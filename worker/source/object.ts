@@ -1,9 +1,12 @@
 import { DurableObject } from "cloudflare:workers";
 import type { LayerSource, SourceBinding } from "../../schema/catalog/layer-source.ts";
-import { forgeNameSchema } from "../../schema/forges.ts";
+import { type ForgeName, forgeNameSchema } from "../../schema/forges.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
+import { Alarm } from "../durable/alarm.ts";
 import type { Env } from "../env.ts";
-import { type Connection, type JobKey, SOURCE_FORMAT } from "./state.ts";
+import { Copies } from "./copies.ts";
+import { advanceJob, askFor, nextJob } from "./jobs.ts";
+import { type Connection, SOURCE_FORMAT } from "./state.ts";
 import { SourceStore } from "./store.ts";
 
 interface ConnectOptions {
@@ -15,13 +18,25 @@ interface ConnectOptions {
   page?: string;
 }
 
+/** A push to a branch or, with `pull`, a change to a pull request against it. */
+interface BranchChange {
+  forge: ForgeName;
+  repository: string;
+  installation: number | null;
+  branch: string;
+  pull: number | null;
+}
+
 /** Keeps each layer's source, and deploys it. There is one such object and it works in its alarm, so deploys are serial. */
 export class SourceObject extends DurableObject<Env> {
   readonly #store = new SourceStore(this.ctx.storage.kv);
+  readonly #copies: Copies;
+  readonly #alarm = new Alarm(this.ctx.storage);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     claimFormat("The layers' sources", ctx.storage.kv, SOURCE_FORMAT);
+    this.#copies = new Copies(ctx.storage);
   }
 
   /** Replaces the layer's source, if it has one, and starts a deploy. */
@@ -37,14 +52,16 @@ export class SourceObject extends DurableObject<Env> {
       last_deploy: null,
       own_version: null,
     };
-    this.#store.removeConnection(layer);
+    this.remove(layer);
     this.#store.saveConnection(connection);
-    this.#ask({ layer, pull: null }, null, replace);
+    askFor(this.#store, { layer, pull: null }, { installation: null, replace });
+    this.#arm();
     return this.#show(connection);
   }
 
   /** `false` if the layer had no source. */
   remove(layer: string): boolean {
+    this.#copies.removeLayer(layer);
     return this.#store.removeConnection(layer);
   }
 
@@ -58,14 +75,34 @@ export class SourceObject extends DurableObject<Env> {
     return this.#store.connections().map((connection) => this.#show(connection));
   }
 
+  /** Gives the layers that it concerns. */
+  changed({ forge, repository, installation, branch, pull }: BranchChange): string[] {
+    const layers = this.#store
+      .connections()
+      .filter((each) => each.forge === forge && each.repository.toLowerCase() === repository.toLowerCase())
+      // A pull request that has moved to another branch may have a comment to take back.
+      .filter((each) => each.branch === branch || (pull !== null && this.#store.comment(each, pull)))
+      .map(({ layer }) => layer);
+    for (const layer of layers) askFor(this.#store, { layer, pull }, { installation, replace: false });
+    this.#arm();
+    return layers;
+  }
+
+  /** One step a wake, since the limits on subrequests and CPU are those of a wake. */
+  override async alarm(): Promise<void> {
+    const job = nextJob(this.#store, Date.now());
+    if (job && job.due_at <= Date.now())
+      await advanceJob({ env: this.env, store: this.#store, copies: this.#copies }, job);
+    this.#alarm.fired();
+    this.#arm();
+  }
+
+  #arm(): void {
+    this.#alarm.armBy(nextJob(this.#store, Date.now())?.due_at ?? null);
+  }
+
   #show({ id, page, own_version, ...shown }: Connection): LayerSource {
     const job = this.#store.job({ layer: shown.layer, pull: null });
     return { ...shown, deploying: job !== undefined && (job.step.name !== "status" || job.asked > job.answered) };
-  }
-
-  #ask(key: JobKey, installation: number | null, replace = false): void {
-    const now = Date.now();
-    const job = this.#store.job(key) ?? { ...key, step: { name: "list" }, asked: 0, answered: 0, replace, tries: 0 };
-    this.#store.saveJob({ ...job, asked: job.asked + 1, installation, asked_at: now, due_at: now });
   }
 }

@@ -23,10 +23,11 @@ export interface Connection extends SourceBinding {
 /** The next thing to do. Each is safe to repeat. */
 export type Step =
   | { name: "list" }
-  /** `singly`: the forge's batches gave nothing, so each file takes a request. */
-  | { name: "fetch"; commit: string; isFork: boolean; singly: string[] }
-  | { name: "deploy"; commit: string; isFork: boolean }
-  | { name: "status"; commit: string; status: Status }
+  /** `singly`: the blobs that a batch did not give exactly, which take a request each. */
+  | { name: "fetch"; singly: string[] }
+  | { name: "deploy" }
+  /** `isOldNews`: the commit was deployed before, and may have its status already. */
+  | { name: "status"; status: Status; isOldNews: boolean }
   /** `onlyEdit`: it corrects an earlier comment, and is no reason for a first one. */
   | { name: "comment"; text: string; onlyEdit: boolean };
 
@@ -35,6 +36,9 @@ export interface Job {
   layer: string;
   pull: number | null;
   step: Step;
+  /** What is being read, once the forge has named it. */
+  commit: string | null;
+  is_fork: boolean;
   /** Counts the events that asked for it. */
   asked: number;
   /** What `asked` was when the forge was last asked for the newest commit. */
@@ -45,6 +49,8 @@ export interface Job {
   due_at: number;
   /** Of the current step. */
   tries: number;
+  /** Why the last try failed. */
+  failure?: string;
   asked_at: number;
 }
 

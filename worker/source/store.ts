@@ -1,4 +1,5 @@
 // The source object's connections, jobs and comments, in its storage.
+import { newPace, type Pace } from "../forge/report/pace.ts";
 import type { Connection, Job, JobKey, PreviewComment } from "./state.ts";
 
 /** No layer's name holds a space. */
@@ -48,6 +49,15 @@ export class SourceStore {
 
   saveComment(connection: Connection, pull: number, comment: PreviewComment): void {
     this.kv.put(commentKey(connection, pull), comment);
+  }
+
+  /** The writes and pauses of one account on a forge. */
+  pace(account: string): Pace {
+    return this.kv.get(`pace:${account}`) ?? newPace();
+  }
+
+  savePace(account: string, pace: Pace): void {
+    this.kv.put(`pace:${account}`, pace);
   }
 
   #list<Value>(prefix: string): Value[] {
