@@ -392,8 +392,9 @@ export class Client extends Connection {
     return this.request("GET", pathOf("deliveries", id), { numbersAsWritten: true, schema: deliveryDetailSchema });
   }
 
-  replay(id: string, body: { again?: boolean } = {}): Promise<TriggerDelivery> {
-    return this.request("POST", pathOf("deliveries", id, "replay"), { body, schema: deliverySchema });
+  /** Safe to repeat: `again` starts a delivery's swarms anew once. For another start, replay the delivery that it gives. */
+  replay(id: string, body: { again?: boolean; project?: string } = {}): Promise<TriggerDelivery> {
+    return this.request("POST", pathOf("deliveries", id, "replay"), { body, repeatable: true, schema: deliverySchema });
   }
 
   // Runners, tokens and settings

@@ -8,6 +8,7 @@ import { PoolObject as Pool } from "./pool/object.ts";
 import { ReporterObject as Reporter } from "./reporter/object.ts";
 import { SourceObject as Source } from "./source/object.ts";
 import { SwarmObject as Swarm } from "./swarm/object.ts";
+import { InboxObject as Inbox } from "./triggers/inbox.ts";
 import { TriggerObject as Trigger } from "./triggers/object.ts";
 
 class TriggerWithHandlers extends Trigger {
@@ -17,6 +18,7 @@ class TriggerWithHandlers extends Trigger {
 }
 
 export const EdgeObject = withLastingAlarm(Edge);
+export const InboxObject = withLastingAlarm(Inbox);
 export const MirrorObject = withLastingAlarm(Mirror);
 export const ReporterObject = withLastingAlarm(Reporter);
 export const PoolObject = withLastingAlarm(Pool);

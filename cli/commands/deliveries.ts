@@ -63,11 +63,14 @@ deliveriesCommand
   .command("replay")
   .description("put a delivery to today's templates")
   .argument("<id>", "as the list shows it")
-  .option("--again", "start new swarms even for templates that it has already started")
+  .option("--again", "start its swarms anew, once however often you ask")
+  .option("--project <name>", "put it to this project's templates, in place of its own")
   .option("--json", "print JSON")
-  .action(async (id: string, { again, json }: { again?: boolean; json?: boolean }) => {
-    const delivery = await clientFromEnv().replay(id, { again });
+  .action(async (id: string, { again, project, json }: { again?: boolean; project?: string; json?: boolean }) => {
+    const delivery = await clientFromEnv().replay(id, { again, project });
     if (json) return printJson(delivery);
     printTable([delivery]);
-    if (delivery.outcomes.some(({ status }) => status === "repeat")) say("To start a repeat anew, add --again");
+    if (delivery.outcomes.some(({ status }) => status === "repeat")) {
+      say(`A repeat starts nothing. To start it anew: swarmdex deliveries replay ${delivery.id} --again`);
+    }
   });

@@ -94,7 +94,8 @@ function DeliveryDetail({ id, onReplay }: { id: string; onReplay(): void }): VNo
   const resource = useResource(id, () => client.delivery(id));
   const action = useAction(onReplay);
   const replay = async (fields: FormData): Promise<void> => {
-    const replayed = await client.replay(id, { again: fields.has("again") });
+    const project = fields.get("project")?.toString().trim() || undefined;
+    const replayed = await client.replay(id, { again: fields.has("again"), project });
     location.assign(link("deliveries", { id: replayed.id }));
   };
   return (
@@ -119,9 +120,15 @@ function DeliveryDetail({ id, onReplay }: { id: string; onReplay(): void }): VNo
               onConfirm={(fields) => action.run(() => replay(fields))}
             >
               <label>
-                Also those that it has already started
+                Start its swarms anew, once
                 <input type="checkbox" name="again" />
               </label>
+              {delivery.trigger !== "schedule" && (
+                <label>
+                  Project
+                  <input name="project" defaultValue={delivery.project} />
+                </label>
+              )}
             </Confirm>
           </div>
           <Failure error={action.error} />

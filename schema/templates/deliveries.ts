@@ -20,7 +20,7 @@ export const hookAnswerSchema = z
   .object({
     swarms: z.array(z.string()).describe("Those that the event started, or will once the forge or storage answers."),
     ignored: z.string().nullable().describe("Why there is none."),
-    delivery: z.string(),
+    delivery: z.string().nullable().describe("`null` if the event is kept until the delivery log answers."),
   })
   .meta({ id: "HookAnswer" });
 export type HookAnswer = z.infer<typeof hookAnswerSchema>;
@@ -67,8 +67,13 @@ export const deliveryListSchema = z.object({ deliveries: z.array(deliverySchema)
 export type DeliveryList = z.infer<typeof deliveryListSchema>;
 
 export const replaySchema = z.strictObject({
-  again: z.boolean().default(false).describe("Start new swarms even for templates that the event has started."),
+  again: z
+    .boolean()
+    .default(false)
+    .describe("Start anew the swarms that this delivery names, once however often it is asked."),
+  project: layerNameSchema.optional().describe("Put it to this project's templates, in place of its own."),
 });
+export type Replay = z.output<typeof replaySchema>;
 
 export const trialRequestSchema = z.strictObject({
   trigger: triggerSchema,

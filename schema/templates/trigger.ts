@@ -49,12 +49,37 @@ export const secretNameSchema = z
     "That setting has another use. Name one of the template's own, such as SWARMDEX_WEBHOOK_SECRET_ALERTS",
   );
 
+const signatureKindSchema = z.enum(["standard", "hmac-sha256"]);
+export type SignatureKind = z.output<typeof signatureKindSchema>;
+
+const webhookFilterSchema = z
+  .strictObject({
+    secret: secretNameSchema.default(DEFAULT_WEBHOOK_SECRET),
+    signature: signatureKindSchema.default("standard").describe("Standard Webhooks, or an HMAC of the body alone."),
+    header: z
+      .string()
+      .regex(/^[\w-]{1,128}$/, "Expected the name of a header, such as X-Signature")
+      .optional()
+      .describe("Where an hmac-sha256 signature is."),
+    match: matchSchema.optional(),
+  })
+  .refine(({ signature, header }) => signature !== "hmac-sha256" || header !== undefined, {
+    path: ["header"],
+    error: "`signature: hmac-sha256` needs the name of the header that has it, such as X-Signature",
+  })
+  .refine(({ signature, header }) => signature === "hmac-sha256" || header === undefined, {
+    path: ["header"],
+    error:
+      "Standard Webhooks has headers of its own. For a sender that signs the body alone, add `signature: hmac-sha256`",
+  });
+export type WebhookFilter = z.output<typeof webhookFilterSchema>;
+
 export const triggersSchema = z.strictObject({
   github: oneOrMore(forgeFilterSchema).optional(),
   gitea: oneOrMore(forgeFilterSchema).optional(),
   // A bare `webhook:` is null in YAML.
   webhook: z
-    .preprocess((given) => given ?? {}, z.strictObject({ secret: secretNameSchema.default(DEFAULT_WEBHOOK_SECRET) }))
+    .preprocess((given) => given ?? {}, webhookFilterSchema)
     .register(shorthands, { also: "null" })
     .optional(),
   schedule: oneOrMore(scheduleSchema).optional(),

@@ -87,6 +87,7 @@ export const TriggerObject = counted("TriggerObject", product.TriggerObject);
 export const ReporterObject = counted("ReporterObject", product.ReporterObject);
 export const MirrorObject = counted("MirrorObject", product.MirrorObject);
 export const SourceObject = counted("SourceObject", product.SourceObject);
+export const InboxObject = counted("InboxObject", product.InboxObject);
 export const EdgeObject = counted("EdgeObject", product.EdgeObject);
 
 export default {

@@ -1,4 +1,5 @@
 // How the rest of the Worker calls the trigger object.
+import { callWithRetries } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import type { TriggerObject } from "./object.ts";
@@ -6,6 +7,14 @@ import { capReached, type NamedStart } from "./starts.ts";
 
 export function triggers(env: Env): DurableObjectStub<TriggerObject> {
   return env.TRIGGERS.getByName("triggers");
+}
+
+/** For a call that is safe to repeat. */
+export function askTriggers<Value>(
+  env: Env,
+  call: (object: DurableObjectStub<TriggerObject>) => Promise<Value>,
+): Promise<Value> {
+  return callWithRetries(() => triggers(env), call);
 }
 
 /**
@@ -28,7 +37,7 @@ export async function admitStart<Submitted>(
   perHour: number,
   submit: () => Promise<Submitted>,
 ): Promise<Submitted> {
-  const reserved = await triggers(env).reserve(start, perHour);
+  const reserved = await askTriggers(env, (object) => object.reserve(start, perHour));
   if (!reserved) throw capReached(start.template, perHour);
   const submitted = await submit().catch(async (error: unknown) => {
     await triggers(env).release(start.swarm);

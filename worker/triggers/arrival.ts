@@ -5,6 +5,7 @@ import { identifyEvent } from "../forge/events/identity.ts";
 import { openingOf } from "../forge/events/opening.ts";
 import { readForgeEvent, timeOf } from "../forge/events/payload.ts";
 import { forgeNamed } from "../forge/registry.ts";
+import type { SignedWith } from "./webhook-filter.ts";
 
 /** An event from a forge, a webhook or a schedule. A delivery stores it as `arrival`. */
 export interface IncomingEvent
@@ -15,9 +16,11 @@ export interface IncomingEvent
   opening_key?: string | undefined;
   /** By the sender's clock, where it tells. */
   occurred_at: number | null;
+  /** For another system's webhook. */
+  signed_with?: SignedWith;
 }
 
-export type Envelope = Pick<IncomingEvent, "trigger" | "project" | "event" | "sender_id">;
+export type Envelope = Pick<IncomingEvent, "trigger" | "project" | "event" | "sender_id" | "signed_with">;
 
 const SHOWN_ID_LENGTH = 256;
 

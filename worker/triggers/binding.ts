@@ -1,7 +1,9 @@
+import type { InboxObject } from "./inbox.ts";
 import type { TriggerObject } from "./object.ts";
 
 declare module "../env.ts" {
   interface Env {
     TRIGGERS: DurableObjectNamespace<TriggerObject>;
+    INBOX: DurableObjectNamespace<InboxObject>;
   }
 }

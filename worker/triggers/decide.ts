@@ -16,6 +16,7 @@ import { forgeNamed } from "../forge/registry.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { IncomingEvent } from "./arrival.ts";
 import { requireRepository } from "./needs-repository.ts";
+import { whyNoWebhook } from "./webhook-filter.ts";
 
 export interface Candidate extends FoundTemplate {
   /** Why its filters turn the event away. */
@@ -37,6 +38,9 @@ export async function findCandidates(
   if (detail) return { ok: false, detail };
   const value = (await listTriggerable(env, project)).flatMap((found): Candidate[] => {
     const { on } = found.template;
+    if (trigger === "webhook" && found.name === name && on.webhook) {
+      return [{ ...found, reason: whyNoWebhook(on.webhook, arrival.signed_with, payload) }];
+    }
     if (!forge || !event) return found.name === name && on[trigger] ? [{ ...found, reason: null }] : [];
     const filters = on[forge] ?? [];
     const listens = filters.some((filter) => filter.event.includes(name));

@@ -1,8 +1,24 @@
+import { formatCount } from "../../schema/limits.ts";
+import { type Refusal, refuse } from "../../schema/result.ts";
 import { DELIVERY_LIMITS, type DeliveryList, type TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import type { IncomingEvent } from "./arrival.ts";
+import { Payloads } from "./payloads.ts";
+import type { SignatureUse } from "./used-signatures.ts";
 
-/** A row holds 2 MB at most. */
-const PART_BYTES = 1024 * 1024;
+/** A webhook as a hook's route took it. */
+export interface Receipt {
+  arrival: IncomingEvent;
+  received_at: number;
+  /** For a message that is good for one hook only. */
+  signature: SignatureUse | null;
+}
+
+export const tooManyDeliveries = (): Refusal =>
+  refuse(
+    429,
+    "too_many_deliveries",
+    `The limit of ${formatCount(DELIVERY_LIMITS.logEntries)} waiting deliveries is reached`,
+  );
 
 export interface StoredDelivery extends Pick<TriggerDelivery, "replay_of" | "reason" | "outcomes"> {
   arrival: IncomingEvent;
@@ -11,6 +27,8 @@ export interface StoredDelivery extends Pick<TriggerDelivery, "replay_of" | "rea
   received_at: number;
   /** The event's place among others: when it happened, then the number of its first delivery. */
   order: [time: number, delivery: number | null];
+  /** In a replay with `again`: the ids that take the place of the event's own. */
+  started_anew?: [template: string, swarm: string][];
   failures: number;
   /** `null` once nothing is left to try. */
   due_at: number | null;
@@ -20,21 +38,22 @@ export function showDelivery(
   id: number,
   { arrival, received_at, due_at, replay_of, reason, outcomes, effects = [] }: StoredDelivery,
 ): TriggerDelivery {
-  const { key, occurred_at, ...shown } = arrival;
+  const { key, occurred_at, signed_with, ...shown } = arrival;
   const state = { replay_of, pending: due_at !== null, reason, outcomes, effects };
   return { id: String(id), received_at: new Date(received_at).toISOString(), ...shown, ...state };
 }
 
 /** What came, with its payload. It is also the queue of what is still to be tried. */
 export class DeliveryLog {
+  readonly #payloads: Payloads;
+
   constructor(private readonly sql: SqlStorage) {
     sql.exec(`
       CREATE TABLE IF NOT EXISTS deliveries (
         id INTEGER PRIMARY KEY AUTOINCREMENT, bytes_so_far INTEGER NOT NULL, due_at INTEGER, entry TEXT NOT NULL);
       CREATE INDEX IF NOT EXISTS deliveries_due ON deliveries (due_at) WHERE due_at IS NOT NULL;
-      CREATE INDEX IF NOT EXISTS deliveries_bytes ON deliveries (bytes_so_far);
-      CREATE TABLE IF NOT EXISTS payloads (
-        delivery INTEGER NOT NULL, part INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (delivery, part))`);
+      CREATE INDEX IF NOT EXISTS deliveries_bytes ON deliveries (bytes_so_far)`);
+    this.#payloads = new Payloads(sql);
   }
 
   add(entry: StoredDelivery, payload: string): number {
@@ -48,9 +67,7 @@ export class DeliveryLog {
         JSON.stringify(entry),
       )
       .one();
-    for (let start = 0; start < bytes.length; start += PART_BYTES) {
-      this.sql.exec("INSERT INTO payloads VALUES (?, ?, ?)", id, start, bytes.slice(start, start + PART_BYTES).buffer);
-    }
+    this.#payloads.add(id, bytes);
     this.#forget("id", id - DELIVERY_LIMITS.logEntries);
     this.#forget("bytes_so_far", bytes_so_far - DELIVERY_LIMITS.logBytes);
     return id;
@@ -58,7 +75,7 @@ export class DeliveryLog {
 
   #forget(column: "id" | "bytes_so_far", upTo: number): void {
     const gone = this.sql.exec(`DELETE FROM deliveries WHERE ${column} <= ? AND due_at IS NULL RETURNING id`, upTo);
-    for (const { id } of gone.toArray()) this.sql.exec("DELETE FROM payloads WHERE delivery = ?", id);
+    for (const { id } of gone.toArray()) this.#payloads.delete(Number(id));
   }
 
   save(id: number, entry: StoredDelivery): void {
@@ -71,11 +88,7 @@ export class DeliveryLog {
   }
 
   payload(id: number): Promise<string> {
-    const parts = this.sql.exec<{ bytes: ArrayBuffer }>(
-      "SELECT bytes FROM payloads WHERE delivery = ? ORDER BY part",
-      id,
-    );
-    return new Blob(parts.toArray().map(({ bytes }) => bytes)).text();
+    return this.#payloads.read(id);
   }
 
   page(limit: number, before = Number.MAX_SAFE_INTEGER): DeliveryList {

@@ -105,19 +105,21 @@ export class Dispatcher {
     const candidates = await findCandidates(this.env, stored.arrival, payload);
     const outcomes = new Map(stored.outcomes.filter((each) => !isPending(each)).map((each) => [each.template, each]));
     const permissions = new Permissions();
+    const anew = new Map(stored.started_anew);
     const jobs: [StartRequest, Outcome][] = [];
     for (const found of candidates.ok ? candidates.value : []) {
       const { name: template, reason } = found;
       if (outcomes.has(template)) continue;
       const earlier = this.starts.ofEvent(stored.arrival.key).find((start) => start.template === template);
-      const swarm = earlier?.swarm ?? (await swarmIdOf(found.key ?? stored.arrival.key, template));
+      const swarm =
+        anew.get(template) ?? earlier?.swarm ?? (await swarmIdOf(found.key ?? stored.arrival.key, template));
       const outcome: Outcome = { template, status: "pending", swarm, reason };
       if (reason === null) jobs.push([{ delivery, stored, payload, permissions, found, swarm }, outcome]);
       outcomes.set(template, reason === null ? outcome : { ...outcome, status: "ignored", swarm: null });
     }
     // A repeat names the first swarm even if its template has changed or gone since.
     for (const { template, swarm, delivery: first } of this.starts.ofEvent(stored.arrival.key)) {
-      if (outcomes.get(template)?.swarm) continue;
+      if (outcomes.get(template)?.swarm || anew.has(template)) continue;
       outcomes.set(template, { template, swarm, status: first === delivery ? "started" : "repeat", reason: null });
     }
     stored.reason = candidates.ok || outcomes.size > 0 ? null : candidates.detail;

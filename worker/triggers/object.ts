@@ -1,21 +1,26 @@
 import { DurableObject } from "cloudflare:workers";
-import { formatCount } from "../../schema/limits.ts";
 import { type Answer, answer, type Refusal, refuse } from "../../schema/result.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
-import { DELIVERY_LIMITS, type DeliveryList, type TriggerDelivery } from "../../schema/templates/deliveries.ts";
+import {
+  DELIVERY_LIMITS,
+  type DeliveryList,
+  type Replay,
+  type TriggerDelivery,
+} from "../../schema/templates/deliveries.ts";
 import { Alarm, earliest } from "../durable/alarm.ts";
 import { atMost } from "../durable/at-most.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import { describeEvent, type IncomingEvent } from "./arrival.ts";
-import { DeliveryLog, type StoredDelivery, showDelivery } from "./delivery-log.ts";
+import { DeliveryLog, type Receipt, type StoredDelivery, showDelivery, tooManyDeliveries } from "./delivery-log.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { DeliveryHandler } from "./handlers.ts";
 import { JobRuns } from "./job-runs.ts";
+import { describeReplay } from "./replay.ts";
 import { Starter } from "./starter.ts";
 import { type NamedStart, Starts } from "./starts.ts";
 import { listScheduledJobs, Timetable } from "./timetable.ts";
-import { type SignatureUse, UsedSignatures } from "./used-signatures.ts";
+import { UsedSignatures } from "./used-signatures.ts";
 
 /** Of the delivery log, the starts, the timetable, the jobs' runs and the used signatures. */
 const TRIGGER_FORMAT = 2;
@@ -57,21 +62,21 @@ export class TriggerObject extends DurableObject<Env> {
     this.#dispatcher = new Dispatcher(env, this.#log, this.#starts, this.#starter, handlers);
   }
 
-  claimSignature(use: SignatureUse): Answer<null> {
-    const reason = this.#signatures.claim(use, Date.now());
-    return reason === null ? answer(null) : refuse(401, "bad_signature", reason);
+  /** Safe to repeat: the second delivery of an event starts nothing. */
+  async receive({ arrival, received_at, signature }: Receipt, payload: string): Promise<Answer<TriggerDelivery>> {
+    const reason = signature && this.#signatures.claim(signature, Date.now());
+    if (reason) return refuse(401, "bad_signature", reason);
+    return this.#take(arrival, payload, { order: [arrival.occurred_at ?? received_at, null] });
   }
 
-  async receive(
+  async #take(
     arrival: IncomingEvent,
     payload: string,
-    first?: Pick<StoredDelivery, "order" | "replay_of">,
+    given: Partial<StoredDelivery>,
   ): Promise<Answer<TriggerDelivery>> {
     const most = DELIVERY_LIMITS.logEntries;
-    if (this.#log.waiting(most).length >= most) {
-      return refuse(429, "too_many_deliveries", `The limit of ${formatCount(most)} waiting deliveries is reached`);
-    }
-    const id = this.#store(arrival, payload, first);
+    if (this.#log.waiting(most).length >= most) return tooManyDeliveries();
+    const id = this.#store(arrival, payload, given);
     const work = this.#dispatcher.dispatch(id).then(() => this.#arm());
     await atMost(ANSWER_MS, work);
     const waitsOnForge = this.#log.find(id)?.outcomes.some(({ swarm }) => swarm && this.#starter.preparing.has(swarm));
@@ -80,13 +85,16 @@ export class TriggerObject extends DurableObject<Env> {
     return stored ? answer(showDelivery(id, stored)) : unknownDelivery(id);
   }
 
-  /** A replay keeps its event's place in the order, so that it cannot cancel the swarm of a newer one. */
-  async replay(id: number, again: boolean): Promise<Answer<TriggerDelivery>> {
+  /** Safe to repeat, also with `again`. */
+  async replay(id: number, request: Replay): Promise<Answer<TriggerDelivery>> {
     const stored = this.#log.find(id);
     if (!stored) return unknownDelivery(id);
-    const arrival = { ...stored.arrival, ...(again && { key: crypto.randomUUID(), opening_key: undefined }) };
-    const order: StoredDelivery["order"] = [stored.order[0], stored.order[1] ?? id];
-    return this.receive(arrival, await this.#log.payload(id), { order, replay_of: String(id) });
+    if (request.project !== undefined && stored.arrival.trigger === "schedule") {
+      return refuse(400, "bad_request", "A schedule's tick belongs to its own project. Replay it without `project`");
+    }
+    const payload = await this.#log.payload(id);
+    const replayed = await describeReplay(id, stored, payload, request);
+    return this.#take(replayed.arrival, payload, replayed);
   }
 
   list(limit: number, before?: number): DeliveryList {

@@ -2,12 +2,14 @@ import { createRoute } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { z } from "zod";
 import { parseJsonAsWritten, stringifyAsWritten } from "../../schema/exact-json.ts";
+import type { Answer } from "../../schema/result.ts";
 import {
   DELIVERY_LIMITS,
   deliveryDetailSchema,
   deliveryListSchema,
   deliverySchema,
   replaySchema,
+  type TriggerDelivery,
   trialRequestSchema,
   trialSchema,
 } from "../../schema/templates/deliveries.ts";
@@ -16,10 +18,11 @@ import { acceptJson } from "../http/body.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { relay } from "../http/relay.ts";
 import { type AppEnv, createRouter, jsonAnswer, jsonBody, PROBLEMS, pageLimit } from "../http/routing.ts";
-import { triggers } from "./access.ts";
+import { askTriggers, triggers } from "./access.ts";
 import { readEvent } from "./arrival.ts";
 import { hookRoutes } from "./hook-routes.ts";
 import { tryEvent } from "./trial.ts";
+import { webhookRoute } from "./webhook-route.ts";
 
 const idSchema = z.coerce.number("Expected a delivery's id, which is a number").int().min(1);
 const params = z.object({ id: idSchema });
@@ -33,6 +36,8 @@ const requireAllPools: MiddlewareHandler<AppEnv> = async (c, next) => {
 
 export const triggerRoutes = createRouter();
 triggerRoutes.route("/", hookRoutes);
+// After the forges' hooks, since it takes any name.
+triggerRoutes.route("/", webhookRoute);
 
 triggerRoutes.openapi(
   createRoute({
@@ -78,7 +83,13 @@ triggerRoutes.openapi(
     request: { params, body: jsonBody(replaySchema) },
     responses: { 202: jsonAnswer(deliverySchema, "The new delivery"), ...PROBLEMS },
   }),
-  async (c) => c.json(unwrap(await triggers(c.env).replay(c.req.valid("param").id, c.req.valid("json").again)), 202),
+  async (c) => {
+    const { id } = c.req.valid("param");
+    const replayed = await askTriggers<Answer<TriggerDelivery>>(c.env, (object) =>
+      object.replay(id, c.req.valid("json")),
+    );
+    return c.json(unwrap(replayed), 202);
+  },
 );
 
 triggerRoutes.openapi(

@@ -58,12 +58,12 @@ export class Starter {
   async #try(request: StartRequest): Promise<Result> {
     const { swarm, delivery } = request;
     const known = this.starts.find(swarm);
-    // An earlier try may have been cut off between making the swarm and recording that.
-    const exists = known && (known.confirmed || (await findHeader(this.env, swarm)));
+    // An earlier try may have been cut off between making the swarm and recording that. And a swarm outlasts its record.
+    const exists = known?.confirmed || (await findHeader(this.env, swarm));
     const reason = exists ? null : await this.#create(request);
     if (reason !== null) return { status: "ignored", swarm: null, reason };
     await this.confirm(swarm);
-    return { status: exists && known.delivery !== delivery ? "repeat" : "started", swarm, reason: null };
+    return { status: exists && known?.delivery !== delivery ? "repeat" : "started", swarm, reason: null };
   }
 
   /** Gives the reason if the event is to be ignored after all. */

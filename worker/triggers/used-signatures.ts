@@ -1,11 +1,15 @@
-// Standard Webhooks signs no address. So a signature belongs to the first hook that it reaches, for as long as it is valid.
+// Another system's webhook signs no address. So a signature belongs to the first hook that it reaches, for as long as it is valid.
+import { DAY_MS } from "../../schema/time.ts";
+
+/** Past its validity, since a message that came in time may wait in the inbox. */
+const KEPT_MS = 30 * DAY_MS;
 
 export interface SignatureUse {
   /** A hash of the signature. */
   digest: string;
   /** The project and the template. */
   hook: string;
-  /** When its timestamp stops being recent. */
+  /** When its timestamp stops being recent. One without a timestamp is valid for ever. */
   validUntil: number;
 }
 
@@ -19,12 +23,10 @@ export class UsedSignatures {
 
   /** Gives the reason if the signature is not valid for this hook. */
   claim({ digest, hook, validUntil }: SignatureUse, now: number): string | null {
-    // Its first use may be forgotten by now, if the body was slow to come.
-    if (validUntil < now) return "webhook-timestamp became too old while the body was arriving";
-    this.sql.exec("DELETE FROM signatures WHERE valid_until < ?", now);
+    this.sql.exec("DELETE FROM signatures WHERE valid_until < ?", now - KEPT_MS);
     this.sql.exec("INSERT OR IGNORE INTO signatures VALUES (?, ?, ?)", digest, hook, validUntil);
     const first = this.sql.exec("SELECT hook FROM signatures WHERE digest = ?", digest).one();
     if (first.hook === hook) return null;
-    return "This signed message was already sent to another hook. Sign one for each hook, with its own webhook-id";
+    return "This signed message was already sent to another hook. Sign one for each hook, with its own webhook-id or its own secret";
   }
 }
