@@ -1,4 +1,5 @@
 // Reads a swarm file into the definition of a template.
+import { isForgeName } from "../schema/forges.ts";
 import { definitionSchema, templateNameSchema } from "../schema/catalog/catalog.ts";
 import { nameFromPath } from "../schema/catalog/paths.ts";
 import { LIMITS } from "../schema/limits.ts";
@@ -25,7 +26,11 @@ export function readTemplateFile(file: string, content: Uint8Array): Reading {
   if (misnamed) return refuse(describeIssues(misnamed));
   try {
     const parsed = parseSwarmFile(content, file);
-    const description = parsed.as(templateSchema).description ?? "";
+    const template = parsed.as(templateSchema);
+    if (template.on.webhook && isForgeName(name)) {
+      return refuse(`/hooks/${name} takes that forge's events, so \`on.webhook\` would never fire: rename the file`);
+    }
+    const description = template.description ?? "";
     const header = JSON.stringify({ name, description });
     const body = JSON.stringify(parsed.value);
     if (byteLength(body) > LIMITS.fileBytes) return refuse(`${TOO_LARGE}, once its aliases are expanded`);

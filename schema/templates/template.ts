@@ -1,4 +1,5 @@
 // A template is a swarm with inputs and triggers. This checks one, and makes the plan for one start of it.
+import { FORGE_NAMES } from "../forges.ts";
 import { z } from "zod";
 import { formatBytes, LIMITS } from "../limits.ts";
 import { alwaysConfined } from "../swarm/confinement.ts";
@@ -233,7 +234,7 @@ function findFaults(template: Template): PlaceholderFault[] {
       message: "Needs a `default`, because a trigger gives no inputs",
     })),
   ];
-  if (template.sandbox === false && template.on.github) {
+  if (template.sandbox === false && FORGE_NAMES.some((forge) => template.on[forge])) {
     faults.push({ path: ["sandbox"], message: alwaysConfined("that a forge's event starts") });
   }
   if (faults.length > 0) return faults;

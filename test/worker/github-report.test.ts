@@ -268,7 +268,7 @@ test("a look-up gives trusted reviews from every page and a bounded diff", async
     by("OWNER", "Needs a test", { state: "CHANGES_REQUESTED" }),
     by("OWNER", "Draft", { state: "PENDING" }),
   ];
-  const comments = [by("OWNER", "Rename", { path: "a.js", line: 3 }), ...Array(120).fill(by("NONE", "Stranger"))];
+  const comments = [by("OWNER", "Rename", { path: "a.js", line: 3 }), ...Array(120).fill(by("NONE", "Stranger", { path: "b.js" }))];
   const pull = github.addPull(place.repository, { head: "topic", reviews, comments, diff: "é".repeat(200_000) });
   const client = forge.open(github.settings, place);
   const lookUp = async () => ({

@@ -1,4 +1,4 @@
-// Finds the fenced code in Markdown, where GitHub would see it.
+// Finds the fenced code in Markdown, where a forge would see it.
 import MarkdownIt from "markdown-it";
 
 export interface CodeFence {

@@ -1,4 +1,5 @@
 // Starts a template by its name, with the inputs that a caller gives.
+import { destinationFields } from "../../schema/swarm/source.ts";
 import type { Selection } from "../../schema/catalog/catalog.ts";
 import type { ListedTemplate, TemplateStart } from "../../schema/templates/api.ts";
 import { typeOf } from "../../schema/templates/inputs.ts";
@@ -48,7 +49,7 @@ export async function startTemplate(
   caller: Caller,
   key: string = crypto.randomUUID(),
 ): Promise<Submitted> {
-  const source = { template: found.name, trigger: "api", delivery: null, github: null } as const;
+  const source = { template: found.name, trigger: "api", delivery: null, ...destinationFields(null) } as const;
   const { plan, concurrency } = expandStart(found, given);
   await requireRepository(env, found, plan, "name");
   const start = describeStart(await swarmIdFor(caller, key), found, plan.repo?.url, concurrency);

@@ -90,7 +90,7 @@ export function branchOf(event: ForgeEvent): string | undefined {
   return (event.workflow_run ?? event.workflow_job ?? event.check_suite ?? event.check_run?.check_suite)?.head_branch;
 }
 
-/** When it happened by GitHub's clock, which does not promise to deliver in order. */
+/** When it happened by the forge's clock, which does not promise to deliver in order. */
 export function timeOf(event: ForgeEvent): number | null {
   if (event.name === "push") return event.repository?.pushed_at ? event.repository.pushed_at * 1000 : null;
   const { updated_at, submitted_at } = writingOf(event) ?? {};
