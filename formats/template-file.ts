@@ -1,7 +1,8 @@
 // Reads a swarm file into the definition of a template.
-import { isForgeName } from "../schema/forges.ts";
+
 import { definitionSchema, templateNameSchema } from "../schema/catalog/catalog.ts";
 import { nameFromPath } from "../schema/catalog/paths.ts";
+import { isForgeName } from "../schema/forges.ts";
 import { LIMITS } from "../schema/limits.ts";
 import { describeIssues } from "../schema/problem.ts";
 import { DEFAULT_AGENT } from "../schema/swarm/plan.ts";

@@ -1,6 +1,7 @@
 // A template is a swarm with inputs and triggers. This checks one, and makes the plan for one start of it.
-import { FORGE_NAMES } from "../forges.ts";
+
 import { z } from "zod";
+import { FORGE_NAMES } from "../forges.ts";
 import { formatBytes, LIMITS } from "../limits.ts";
 import { alwaysConfined } from "../swarm/confinement.ts";
 import { type Copy, makeCopies, NAME_BYTES, readCopy } from "../swarm/for-each.ts";

@@ -32,6 +32,7 @@ test("a file that cannot be a template is refused with its line, and an unknown 
       "swarms/agent.json": '{"subtasks": [{"instruction": "x", "agent": "nobody"}]}',
       "swarms/bare.yaml": "name: {{ event.title }}\nsubtasks: [{ run: x }]",
       "swarms/cron.yml": "subtasks: [{ run: x }]\non:\n  schedule: nightly",
+      "swarms/gitea.yaml": "subtasks: [{ run: x }]\non:\n  webhook:",
       "swarms/github.yaml": greet(),
     }),
   );
@@ -39,6 +40,7 @@ test("a file that cannot be a template is refused with its line, and an unknown 
     expect.stringMatching(/^loaded: .*nobody/),
     expect.stringMatching(/^refused: Line 1: .*needs quotes/),
     expect.stringMatching(/^refused: Line 3: on.schedule/),
+    expect.stringMatching(/^refused: \/hooks\/gitea takes/),
     expect.stringMatching(/^refused: No template may be named "github"/),
   ]);
 });

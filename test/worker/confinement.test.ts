@@ -42,9 +42,11 @@ test("a template can ask for it, and cannot turn it off for a forge's events", a
     const files = { "swarms/lint.yaml": JSON.stringify({ subtasks: [command], ...fields }) };
     return swarmdex(["deploy", folder(files), "--strict"], { env: server.env });
   };
-  const refused = await deploy({ sandbox: false, on: { github: { event: "push" } } });
-  expect(refused.stdout + refused.stderr).toContain("A swarm that a forge's event starts is always confined");
-  expect(refused.exitCode).toBe(1);
+  for (const forge of ["github", "gitea"]) {
+    const refused = await deploy({ sandbox: false, on: { [forge]: { event: "push" } } });
+    expect(refused.stdout + refused.stderr).toContain("A swarm that a forge's event starts is always confined");
+    expect(refused.exitCode).toBe(1);
+  }
   await deploy({ sandbox: true });
   expect((await swarmdex(["run", "lint", "--dry-run", "--repo", repo.url], { env: server.env })).stdout).toContain(
     "It is confined",

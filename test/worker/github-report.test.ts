@@ -4,7 +4,7 @@ import { createSubTask } from "../../schema/swarm/lifecycle.ts";
 import { readReviews } from "../../worker/forge/events/reviews.ts";
 import { isOwnText } from "../../worker/forge/markers.ts";
 import { forgeNamed } from "../../worker/forge/registry.ts";
-import { newPace } from "../../worker/forge/report/pace.ts";
+import { countWrite, newPace, nextWriteAt, openAt } from "../../worker/forge/report/pace.ts";
 import { newReport } from "../../worker/forge/report/report.ts";
 import { syncReport } from "../../worker/forge/report/sync.ts";
 import { startGithub } from "../support/github.ts";
@@ -87,6 +87,16 @@ test("one comment follows the swarm to its pull request, with a second between w
   expect([comments[0].body, pulls[0].body, `> ${pulls[0].body}`].map(isOwnText)).toEqual([true, true, false]);
   expect(statuses.map(({ state }) => state)).toEqual(["pending", "pending", "failure", "pending", "success"]);
   expect(Math.min(...writes().map(({ at }, index, all) => at - (all[index - 1]?.at ?? 0)))).toBe(1000);
+});
+
+test("writes keep to the limits of their own forge", () => {
+  const [onGithub, onGitea] = [forge, forgeNamed("gitea")].map(({ writeLimits }) => {
+    const pace = newPace();
+    for (let write = 0; write < 500; write++) countWrite(pace, writeLimits, 5000);
+    return [nextWriteAt(pace, writeLimits), openAt(pace, writeLimits, "news"), pace.writes.length];
+  });
+  expect(onGithub).toEqual([6000, 3_605_000, 500]);
+  expect(onGitea).toEqual([5000, 0, 1]);
 });
 
 test("nothing is sent when nothing visible changed, and mere progress waits", async () => {
@@ -268,7 +278,10 @@ test("a look-up gives trusted reviews from every page and a bounded diff", async
     by("OWNER", "Needs a test", { state: "CHANGES_REQUESTED" }),
     by("OWNER", "Draft", { state: "PENDING" }),
   ];
-  const comments = [by("OWNER", "Rename", { path: "a.js", line: 3 }), ...Array(120).fill(by("NONE", "Stranger", { path: "b.js" }))];
+  const comments = [
+    by("OWNER", "Rename", { path: "a.js", line: 3 }),
+    ...Array(120).fill(by("NONE", "Stranger", { path: "b.js" })),
+  ];
   const pull = github.addPull(place.repository, { head: "topic", reviews, comments, diff: "é".repeat(200_000) });
   const client = forge.open(github.settings, place);
   const lookUp = async () => ({

@@ -1,6 +1,7 @@
 // Starts a template by its name, with the inputs that a caller gives.
-import { destinationFields } from "../../schema/swarm/source.ts";
+
 import type { Selection } from "../../schema/catalog/catalog.ts";
+import { destinationFields } from "../../schema/swarm/source.ts";
 import type { ListedTemplate, TemplateStart } from "../../schema/templates/api.ts";
 import { typeOf } from "../../schema/templates/inputs.ts";
 import { type Expansion, expandTemplate } from "../../schema/templates/template.ts";
