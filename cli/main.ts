@@ -7,6 +7,7 @@ import { approveCommand, rejectCommand } from "./commands/approve.ts";
 import { cancelCommand } from "./commands/cancel.ts";
 import { checkCommand } from "./commands/check.ts";
 import { checkoutCommand } from "./commands/checkout.ts";
+import { connectCommand } from "./commands/connect.ts";
 import { deliveriesCommand } from "./commands/deliveries.ts";
 import { deployCommand } from "./commands/deploy.ts";
 import { diffCommand } from "./commands/diff.ts";
@@ -54,6 +55,7 @@ const groups = {
     agentsCommand,
     skillsCommand,
     checkCommand,
+    connectCommand,
     deployCommand,
     layersCommand,
     versionsCommand,

@@ -46,7 +46,7 @@ export async function originUrl(root: string): Promise<string | null> {
 }
 
 /** Over http a token can be the user name, or in the query. Over ssh the user name is part of the address. */
-function withoutCredentials(url: string): string {
+export function withoutCredentials(url: string): string {
   if (/^https?:/i.test(url)) return url.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/, "");
   return url.replace(/^(\w+:\/\/[^/@:]*):[^/]*@/, "$1@");
 }
@@ -57,4 +57,12 @@ export async function repositoryUrl(given: string): Promise<string> {
   const url = existsSync(named) ? path.resolve(named) : named;
   if (repoKey(url) === null) throw new UserError("The repository must be a remote's name, a folder or a git URL");
   return url;
+}
+
+/** Origin's default branch, which only a clone records, and the branch that is checked out. Either may be unknown. */
+export async function knownBranches(dir: string): Promise<{ atOrigin: string | null; current: string | null }> {
+  const git = execa({ cwd: dir, reject: false });
+  const atOrigin = await git`git symbolic-ref refs/remotes/origin/HEAD`;
+  const current = await git`git branch --show-current`;
+  return { atOrigin: atOrigin.stdout.replace("refs/remotes/origin/", "") || null, current: current.stdout || null };
 }

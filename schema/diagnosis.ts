@@ -12,10 +12,12 @@ export const identitySchema = tokenSchema.pick({
 });
 export type Identity = z.infer<typeof identitySchema>;
 
-export const repositoryNameSchema = z.string().regex(/^[\w-]+\/(?!\.\.?$)[\w.-]+$/, "Expected owner/name");
-
 export const forgeCheckSchema = z.object({
   credentials: z.boolean().describe("Whether the Worker has a token or an App's settings."),
+  credentials_wanted: z.string().describe("What kind it takes, in words."),
   webhook_secret: z.boolean(),
+  secret_setting: z.string().describe("The name of the setting that holds the webhook's secret."),
+  repository: z.string().nullable().describe("The one that was named, or that `url` is on this forge."),
   problem: z.string().nullable().describe("Why the pull requests or permissions of `repository` could not be read."),
 });
+export type ForgeCheck = z.infer<typeof forgeCheckSchema>;

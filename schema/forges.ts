@@ -16,6 +16,8 @@ export const FORGE_EVENTS: Record<ForgeName, readonly string[]> = {
     workflow_job workflow_run`.split(/\s+/),
 };
 
+export const repositoryNameSchema = z.string().regex(/^[\w-][\w.-]*\/(?!\.\.?$)[\w.-]+$/, "Expected owner/name");
+
 export function isForgeName(name: string | undefined): name is ForgeName {
   return FORGE_NAMES.some((each) => each === name);
 }

@@ -1,5 +1,6 @@
 import { Command, Option } from "commander";
 import { AGENT_EXECUTOR_NAMES } from "../../runner/executors/registry.ts";
+import { FORGE_NAMES, FORGE_TITLES } from "../../schema/forges.ts";
 import { oneLine } from "../../schema/text.ts";
 import { table } from "../columns.ts";
 import type { DoctorOptions } from "../doctor/diagnose.ts";
@@ -11,10 +12,9 @@ const PROGRAM_OPTIONS = programOptions("check");
 export const doctorCommand: Command = new Command("doctor")
   .summary("check this machine and the server")
   .description(
-    "check git, push access, agent programs, the sandbox, the server, the token, runners and GitHub; changes nothing",
+    "check git, push access, agent programs, the sandbox, the server, the token, runners and forges; changes nothing",
   )
   .option("--repo <url>", "the repository to try a push to: a URL, a path or a remote's name (default: origin)")
-  .option("--github <owner/name>", "the repository to try the Worker's credentials on (default: --repo, on github.com)")
   .addOption(new Option("--executor <name>", "the agent program that must work").choices(AGENT_EXECUTOR_NAMES))
   .option("--json", "print the checks as JSON")
   .action(async (options: DoctorOptions & { json?: boolean }, command: Command) => {
@@ -29,4 +29,8 @@ export const doctorCommand: Command = new Command("doctor")
     ]);
     print(table(rows).join("\n"));
   });
+for (const forge of FORGE_NAMES) {
+  const help = `the repository to try the Worker's credentials for ${FORGE_TITLES[forge]} on (default: --repo, if it is there)`;
+  doctorCommand.option(`--${forge} <owner/name>`, help);
+}
 for (const option of PROGRAM_OPTIONS) doctorCommand.addOption(option);

@@ -1,7 +1,7 @@
-import { repositoryNameSchema } from "../../schema/diagnosis.ts";
-import { repoKey } from "../../schema/git.ts";
+import { FORGE_NAMES, type ForgeName, repositoryNameSchema } from "../../schema/forges.ts";
+import { shownRepoUrlSchema } from "../../schema/git.ts";
 import { messageOf } from "../../schema/text.ts";
-import { remoteUrls, repositoryUrl } from "../own-repository.ts";
+import { remoteUrls, repositoryUrl, withoutCredentials } from "../own-repository.ts";
 import { UserError } from "../user-error.ts";
 import { type Finding, failed, skipped } from "./finding.ts";
 import { checkAgentPrograms, checkGit, type ProgramOptions } from "./programs.ts";
@@ -9,24 +9,25 @@ import { checkPush } from "./push.ts";
 import { checkSandbox } from "./sandbox.ts";
 import { checkServer } from "./server.ts";
 
-export interface DoctorOptions extends ProgramOptions {
+export interface DoctorOptions extends ProgramOptions, Partial<Record<ForgeName, string>> {
   repo?: string;
-  github?: string;
 }
 
 export async function diagnose(options: DoctorOptions): Promise<Finding[]> {
-  if (options.github !== undefined && !repositoryNameSchema.safeParse(options.github).success) {
-    throw new UserError(`--github takes OWNER/NAME, not "${options.github}"`);
+  for (const forge of FORGE_NAMES) {
+    if (!repositoryNameSchema.optional().safeParse(options[forge]).success) {
+      throw new UserError(`--${forge} takes OWNER/NAME, not "${options[forge]}"`);
+    }
   }
   const git = await checkGit();
   const remotes = await remoteUrls();
   const repo = options.repo ? (remotes.get(options.repo) ?? options.repo) : remotes.get("origin");
-  const onGithub = /^github\.com\/([^/]+\/[^/]+)$/.exec(repoKey(repo ?? "") ?? "")?.[1];
+  const url = shownRepoUrlSchema.safeParse(withoutCredentials(repo ?? "")).data;
   const rest = await Promise.all([
     git.status === "ok" ? checkRepository(repo) : skipped("push", "It takes a working git"),
     checkAgentPrograms(options),
     checkSandbox(),
-    checkServer(options.github ?? onGithub),
+    checkServer({ ...options, url }),
   ]);
   return [git, ...rest.flat()];
 }

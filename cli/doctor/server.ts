@@ -2,15 +2,17 @@ import type { Client } from "../../client/client.ts";
 import { ApiError, UnreachableError } from "../../client/errors.ts";
 import type { Scope } from "../../schema/access.ts";
 import type { Identity } from "../../schema/diagnosis.ts";
+import { FORGE_NAMES } from "../../schema/forges.ts";
 import { messageOf } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
 import { type Finding, failed, ok, skipped, warning } from "./finding.ts";
+import { checkForge, type ForgeTargets } from "./forge.ts";
 
 const TIMEOUT_MS = 30_000;
 const NEW_TOKEN = "Set SWARMDEX_TOKEN to one from an admin: swarmdex token create NAME --scopes read,submit";
 
-/** The server, the token, and what can be asked with it. `repository` is one on GitHub, as owner/name. */
-export async function checkServer(repository: string | undefined): Promise<Finding[]> {
+/** The server, the token, and what can be asked with it. */
+export async function checkServer(targets: ForgeTargets): Promise<Finding[]> {
   if (!process.env.SWARMDEX_URL?.trim()) {
     return [skipped("server", "SWARMDEX_URL is not set, so `swarmdex run` works on this machine alone")];
   }
@@ -36,7 +38,7 @@ export async function checkServer(repository: string | undefined): Promise<Findi
       : skipped(check, `It takes a token with the "${scope}" scope`);
   const rest = await Promise.all([
     ask("runners", "read", () => checkRunners(client)),
-    ask("github", "admin", () => checkGithub(client, repository)),
+    ...FORGE_NAMES.map((forge) => ask(forge, "admin", () => checkForge(client, forge, targets))),
   ]);
   return [answers, describeToken(identity), ...rest];
 }
@@ -76,32 +78,4 @@ async function checkRunners(client: Client): Promise<Finding> {
   if (ready > 0) return ok("runners", `${ready} of ${runners.length} ready`);
   const fix = "Start one: swarmdex runner --repo URL. `swarmdex runners` says why a registered one takes no work";
   return warning("runners", "No runner is ready, so subtasks that need one will wait", fix);
-}
-
-async function checkGithub(client: Client, repository: string | undefined): Promise<Finding> {
-  const { credentials, webhook_secret, problem } = await client.checkForge("github", repository);
-  const setCredentials =
-    "Give the Worker SWARMDEX_GITHUB_TOKEN, or SWARMDEX_GITHUB_APP_ID and SWARMDEX_GITHUB_PRIVATE_KEY";
-  if (!credentials) {
-    const detail =
-      "The Worker has no credentials for GitHub, so it posts no comments and opens no pull requests. " +
-      "By default only a repository's owner and whoever pushed can start a swarm";
-    return repository || webhook_secret ? warning("github", detail, setCredentials) : skipped("github", detail);
-  }
-  if (problem)
-    return failed(
-      "github",
-      problem,
-      `${setCredentials}, with access to the pull requests and metadata of ${repository}`,
-    );
-  if (!webhook_secret) {
-    const fix = "Give the Worker SWARMDEX_GITHUB_WEBHOOK_SECRET, and the same secret to the webhook on GitHub";
-    return warning("github", "The Worker has no webhook secret, so it refuses GitHub's events", fix);
-  }
-  return repository
-    ? ok(
-        "github",
-        `The Worker can read the pull requests of ${repository} and ask for permissions. Writing was not tried`,
-      )
-    : skipped("github", "The Worker has credentials. To try them, add --github OWNER/NAME");
 }

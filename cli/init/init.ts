@@ -4,8 +4,9 @@ import path from "node:path";
 import { Git } from "../../runner/git/git.ts";
 import { refSchema } from "../../schema/git.ts";
 import { DEFAULT_AGENT } from "../../schema/swarm/plan.ts";
+import { findDefinitionFolders } from "../catalog/definition-folders.ts";
 import { readDirectory } from "../catalog/read-directory.ts";
-import { findCheckout } from "../own-repository.ts";
+import { findCheckout, knownBranches } from "../own-repository.ts";
 import { packageFile } from "../package-files.ts";
 import { UserError } from "../user-error.ts";
 import { packSelf } from "./packed-copy.ts";
@@ -50,8 +51,9 @@ export async function init(dir: string, options: InitOptions): Promise<InitRepor
   if (existsSync(dir) && !statSync(dir).isDirectory()) throw new UserError(`${dir} is a file: name a folder`);
   await mkdir(dir, { recursive: true });
   const checkout = await findCheckout(dir);
-  const branch = options.branch ?? (checkout && (await defaultBranch(dir))) ?? "main";
-  const [own, other] = ["agents", ".claude"].filter((each) => holdsDefinitions(path.join(dir, each)));
+  const { atOrigin, current } = await knownBranches(dir);
+  const branch = options.branch ?? atOrigin ?? current ?? "main";
+  const [own, other] = findDefinitionFolders(dir);
   const folder = own ?? "agents";
   const template = `${folder === ".claude" ? ".claude/agents" : folder}/swarms/fix.yaml`;
   const source = options.package ?? `./${PACKED_COPY}`;
@@ -112,10 +114,6 @@ async function findIgnored(dir: string, files: InitReport["files"]): Promise<str
   return stdout.split("\n").filter(Boolean);
 }
 
-function holdsDefinitions(folder: string): boolean {
-  return existsSync(folder) && readDirectory(folder).files.some(({ status }) => status !== "skipped");
-}
-
 function starterAgents(): Contents {
   const names = readdirSync(packageFile("agents")).filter((name) => name.endsWith(".md"));
   return Object.fromEntries(names.map((name) => [`agents/${name}`, () => readFile(packageFile("agents", name))]));
@@ -140,10 +138,4 @@ async function renderTemplate(
     .replace(/^# setup_inputs: .*/m, () => (buildingManifest ? `${whyNot}\n# ${inputs}` : inputs))
     .replace(/^# verify: .*/m, `verify: ${checks.verify}`)
     .replace(/(?<=^ +)# check: .*/m, `check: ${checks.verify}`);
-}
-
-async function defaultBranch(dir: string): Promise<string | null> {
-  const git = new Git(dir);
-  const { stdout } = await git.ask(["symbolic-ref", "--short", "refs/remotes/origin/HEAD"]);
-  return stdout.replace(/^origin\//, "") || (await git.run(["branch", "--show-current"])) || null;
 }

@@ -8,6 +8,7 @@ import { useAction } from "../parts/action.ts";
 import { Changes } from "../parts/changes.tsx";
 import { Confirm } from "../parts/confirm.tsx";
 import { Panel } from "../parts/panel.tsx";
+import { Sources } from "../parts/sources.tsx";
 import { Empty, Failure, Loaded } from "../parts/states.tsx";
 import { Pager, Table } from "../parts/table.tsx";
 import { Ago, Heading, Status } from "../parts/text.tsx";
@@ -43,7 +44,8 @@ function LayerList(): VNode {
         {(layers) =>
           layers.length === 0 ? (
             <Empty title="No layer is deployed">
-              Run <code>swarmdex deploy DIR</code> on a folder of agents.
+              Run <code>swarmdex connect</code> in a repository of agents, or <code>swarmdex deploy DIR</code> on a
+              folder.
             </Empty>
           ) : (
             <Table
@@ -58,6 +60,7 @@ function LayerList(): VNode {
           )
         }
       </Loaded>
+      <Sources />
     </>
   );
 }
@@ -109,6 +112,7 @@ function LayerPage({ layer, query: { cursor, version, from } }: { layer: string;
           )
         }
       </Loaded>
+      <Sources layer={layer} />
       {version && current && (
         <Panel key={version} title={`Version ${version}`} closeLink={here}>
           {opened && opened.layer_version !== current.layer_version && (

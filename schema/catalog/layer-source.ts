@@ -1,5 +1,6 @@
 // A layer's source: the folder on a forge's branch that a push deploys, and what became of the last push.
 import { z } from "zod";
+import { forgeNameSchema } from "../forges.ts";
 import { refSchema } from "../git.ts";
 import { changeSchema, reviewSchema } from "./changes.ts";
 
@@ -27,15 +28,15 @@ const branchSchema = refSchema
 
 export const sourceRequestSchema = z.strictObject({
   repository: z.string().trim().min(1).max(2048).describe("`owner/name`, or a URL that it is cloned from."),
-  forge: z.string().optional().describe("By default the forge of the URL, or the only one that is set up."),
-  branch: branchSchema.optional().describe("By default the repository's default branch."),
+  forge: forgeNameSchema.optional().describe("By default the forge of the URL, or the only one that is set up."),
+  branch: branchSchema.default("main"),
   path: folderSchema.default("agents").describe("The folder to deploy. `.` is the whole repository."),
   replace: z.boolean().optional().describe("As in a deploy. It holds for the first deploy alone."),
 });
 export type SourceRequest = z.input<typeof sourceRequestSchema>;
 
 export const sourceBindingSchema = z.object({
-  forge: z.string(),
+  forge: forgeNameSchema,
   repository: z.string().describe("`owner/name`"),
   branch: z.string(),
   path: z.string().describe("Empty for the repository's root."),
@@ -86,4 +87,12 @@ export const sourceListSchema = z.object({ sources: z.array(layerSourceSchema).d
 /** As in `acme/shop@main:agents`. */
 export function describeSource({ repository, branch, path }: SourceBinding): string {
   return `${repository}@${branch}:${path || "."}`;
+}
+
+/** One word for a list. A deploy that left files out does not pass for a clean one. */
+export function stateOfSource({ deploying, last_deploy }: LayerSource): string {
+  if (!last_deploy) return "deploying";
+  if (last_deploy.outcome === "failed" || last_deploy.outcome === "withheld") return last_deploy.outcome;
+  if (deploying) return "deploying";
+  return last_deploy.refused.length > 0 ? "files_refused" : last_deploy.outcome;
 }

@@ -46,6 +46,15 @@ test("all is well, and nothing is written to the repository or to GitHub", async
   ]);
 });
 
+test("each forge is checked, and the repository is tried on the one that it is on", async () => {
+  const ask = (forge) => server.get(`/v1/${forge}?url=git@github.com:acme/shop.git`);
+  expect(await ask("github")).toMatchObject({ credentials: true, repository: "acme/shop", problem: null });
+  expect(await ask("gitea")).toMatchObject({ credentials: false, repository: null, problem: null });
+  expect((await doctor([], { env: server.env })).gitea).toMatch(/^skipped.*no credentials for Gitea/);
+  const named = await doctor(["--gitea", "acme/shop"], { env: server.env });
+  expect(named.gitea).toMatch(/^warning.*SWARMDEX_GITEA_/);
+});
+
 test("without a server or agent programs it warns, unless a program is asked for", async () => {
   const { exitCode, stdout } = await swarmdex(["doctor"]);
   expect([exitCode, stdout]).toEqual([0, expect.stringMatching(/warning +claude .*\n +Fix: [\s\S]*skipped +server/)]);
@@ -64,7 +73,7 @@ test("it tells a wrong address from a wrong token, a narrow one and GitHub's ref
   expect(narrow.token).toMatch(/^warning: "ci" has the scopes submit.*needs read/);
   expect(narrow.github).toMatch(/^skipped.*"admin"/);
   github.fail(/pulls/, { status: 401, message: "Bad credentials" });
-  expect((await using({})).github).toMatch(/^failed.*Bad credentials.*SWARMDEX_GITHUB_TOKEN/);
+  expect((await using({})).github).toMatch(/^failed.*Bad credentials.*SWARMDEX_GITHUB_/);
 });
 
 test("a repository that can be read but not pushed to fails, and its password is not shown", async () => {

@@ -1,11 +1,8 @@
-// For each forge: what is set up for it, and what a swarm has reported to it.
+// For each forge: what a swarm has reported to it.
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { forgeCheckSchema, repositoryNameSchema } from "../../schema/diagnosis.ts";
 import { FORGE_TITLES } from "../../schema/forges.ts";
-import { pickSettings } from "../../schema/settings.ts";
 import { type ForgeReport, forgeReportSchema } from "../../schema/swarm/forge-report.ts";
-import { messageOf } from "../../schema/text.ts";
 import { requireScope } from "../auth/caller.ts";
 import type { Forge } from "../forge/forge.ts";
 import { FORGES } from "../forge/registry.ts";
@@ -15,29 +12,6 @@ import { createRouter, jsonAnswer, PROBLEMS } from "../http/routing.ts";
 import { requireAccess } from "../swarm/access.ts";
 
 export const reporterRoutes = createRouter();
-
-function addCheckRoute(forge: Forge): void {
-  const title = FORGE_TITLES[forge.name];
-  reporterRoutes.openapi(
-    createRoute({
-      method: "get",
-      path: `/v1/${forge.name}`,
-      summary: `See what is set up for ${title}, and try the credentials on a repository`,
-      // The answer tells whether a private repository exists.
-      middleware: [requireScope("admin")],
-      request: { query: z.strictObject({ repository: repositoryNameSchema.optional() }) },
-      responses: { 200: jsonAnswer(forgeCheckSchema, `What is set, and what ${title} refused`), ...PROBLEMS },
-    }),
-    async (c) => {
-      const { repository } = c.req.valid("query");
-      const credentials = forge.hasCredentials(c.env);
-      const api = credentials && repository ? forge.open(c.env, { repository, installation: null }) : null;
-      const problem = api && (await api.tryCredentials().then(() => null, messageOf));
-      const webhook_secret = Boolean(pickSettings(c.env)[forge.webhook.secretSetting]);
-      return c.json({ credentials, webhook_secret, problem }, 200);
-    },
-  );
-}
 
 function describeReport({ comment, pull, failures }: Report): ForgeReport {
   const problems = Object.entries(failures).map(([part, { message, retryAt }]) => ({
@@ -72,7 +46,4 @@ function addReportRoute(forge: Forge): void {
   );
 }
 
-for (const forge of FORGES) {
-  addCheckRoute(forge);
-  addReportRoute(forge);
-}
+for (const forge of FORGES) addReportRoute(forge);
