@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, onTestFinished, test } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
 import { Client } from "../../client/client.ts";
-import { folder } from "../support/files.ts";
+import { folder, repository } from "../support/files.ts";
+import { startGithub } from "../support/github.ts";
 import { newPool, scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 import { launchChromium } from "./chromium.mjs";
@@ -125,4 +126,23 @@ test("the catalog's pages fit a phone", async () => {
     await page.shoot(`phone-catalog-${index}`);
     expect(await page.evaluate(() => document.documentElement.scrollWidth), route).toBe(PHONE.viewport.width);
   }
+});
+
+test("a connected layer shows its source, and why its last deploy left a file out", async () => {
+  const { url } = repository({
+    "agents/scout.md": agent("tools: Read", "Look."),
+    "agents/bad.md": agent("disallowedTools: Wrte", "Write."),
+  });
+  const github = await startGithub({ gitDir: url });
+  const own = await startServer(github.settings);
+  onTestFinished(() => Promise.all([own.stop(), github.stop()]));
+  const client = new Client(own.url, ADMIN_TOKEN);
+  await client.connectLayer("project:shop", { repository: "acme/shop" });
+  await until(async () => !(await client.layerSource("project:shop")).deploying);
+
+  const page = await openDashboard(browser, own, "layers");
+  await page.shows(/Sources.*project:shop\s+GitHub\s+acme\/shop@main:agents\s+files refused/s);
+  await page.getByRole("link", { name: "project:shop" }).last().click();
+  await page.shows(/Refused files.*bad\.md.*What it changed\s+added\s+agent scout/s);
+  await page.shoot("layer-source");
 });
