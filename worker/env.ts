@@ -7,7 +7,7 @@
 export interface Env {
   CATALOG: KVNamespace;
   DB: D1Database;
-  /** Given by `serve` once other machines can reach it. It connects only to the addresses that webhooks may go to. */
+  /** Given by `serve` once other machines can reach it, or it may call theirs. It connects only to the addresses that webhooks may go to. */
   WEBHOOK_NETWORK?: Fetcher;
   [setting: `SWARMDEX_${string}`]: unknown;
 }

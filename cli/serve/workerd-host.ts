@@ -4,27 +4,23 @@ import { spawn } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import path from "node:path";
 import type { WorkerOptions } from "miniflare";
-import { reachOf } from "../../schema/addresses.ts";
-import { settingsSchema } from "../../schema/settings.ts";
 import { requireStrongToken } from "../admin-token.ts";
 import { packageFile } from "../package-files.ts";
-import { isExposed, webhookNetwork } from "./exposure.ts";
 import { applyMigrations, migratorWorker } from "./migrations.ts";
 import { Miniflare } from "./miniflare.ts";
 import { RuntimeOutput } from "./runtime-output.ts";
 import { claimStateFolder, keptToken } from "./state-folder.ts";
 import { listWorkerModules } from "./worker-modules.ts";
-import type { HostAnswer, WorkerdOptions } from "./workerd.ts";
+import type { HostAnswer, HostRequest } from "./workerd.ts";
 
 const LOOPBACK = "127.0.0.1";
 
 const output = new RuntimeOutput();
 
-async function startServer(options: WorkerdOptions): Promise<HostAnswer> {
-  const { host = LOOPBACK, port, stateDir, settings, isTemporary } = options;
+async function startServer(options: HostRequest): Promise<HostAnswer> {
+  const { host, port, stateDir, settings, isTemporary, exposed, serviceBindings } = options;
   await claimStateFolder(stateDir);
   const token = settings.SWARMDEX_TOKEN || (await keptToken(stateDir));
-  const exposed = isExposed(host, settings.SWARMDEX_PUBLIC_URL);
   if (exposed) requireStrongToken(token, settings.SWARMDEX_TOKEN ? undefined : path.join(stateDir, "token"));
   const variables = { ...settings, SWARMDEX_TOKEN: token, SWARMDEX_LOCAL: "true", SWARMDEX_EXPOSED: String(exposed) };
   const bindings: Partial<WorkerOptions> = JSON.parse(await readFile(packageFile("dist/worker/bindings.json"), "utf8"));
@@ -35,7 +31,7 @@ async function startServer(options: WorkerdOptions): Promise<HostAnswer> {
     modulesRoot: packageFile("dist/worker"),
     modules: await listWorkerModules(packageFile("dist/worker")),
     bindings: variables,
-    ...(exposed && { serviceBindings: webhookNetwork(reachOf(settingsSchema.parse(variables))) }),
+    serviceBindings,
     // Miniflare's own port leads through a second Worker, for development tools, which slows every request.
     unsafeDirectSockets: [{ host, port }],
   };
@@ -64,7 +60,7 @@ async function startServer(options: WorkerdOptions): Promise<HostAnswer> {
 spawn("/bin/sh", ["-c", "read -r _; kill -KILL 0"], { stdio: ["pipe", "ignore", "ignore"] });
 
 process.once("disconnect", () => process.exit());
-process.once("message", async (options: WorkerdOptions) => {
+process.once("message", async (options: HostRequest) => {
   try {
     process.send?.(await startServer(options));
   } catch (error) {

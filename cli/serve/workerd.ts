@@ -4,6 +4,7 @@ import path from "node:path";
 import { z } from "zod";
 import { packageFile } from "../package-files.ts";
 import { UserError } from "../user-error.ts";
+import { type Exposure, exposureOf } from "./exposure.ts";
 
 export interface WorkerdOptions {
   /** The address to listen on. By default 127.0.0.1. */
@@ -18,6 +19,8 @@ export interface WorkerdOptions {
   /** The folder is new, and no client knows the address yet. Such a server starts sooner. */
   isTemporary?: boolean;
 }
+
+export type HostRequest = WorkerdOptions & Exposure & { host: string };
 
 interface Workerd {
   url: string;
@@ -37,6 +40,9 @@ export type HostAnswer = z.infer<typeof hostAnswerSchema>;
  * cancelled, and a SIGKILL would leave workerd on the port.
  */
 export async function startWorkerd(options: WorkerdOptions): Promise<Workerd> {
+  const address = options.host ?? "127.0.0.1";
+  const stateDir = path.resolve(options.stateDir);
+  const request: HostRequest = { ...options, host: address, stateDir, ...exposureOf(address, options.settings) };
   const host = fork(packageFile("dist/node/workerd-host.js"), {
     detached: true,
     execArgv: [],
@@ -55,7 +61,7 @@ export async function startWorkerd(options: WorkerdOptions): Promise<Workerd> {
   const message = await new Promise<unknown>((resolve, reject) => {
     host.once("message", resolve).once("error", reject);
     host.once("exit", (code, signal) => resolve({ error: `The server ended as it started (${signal ?? code})` }));
-    host.send({ ...options, stateDir: path.resolve(options.stateDir) });
+    host.send(request);
   });
   const answer = hostAnswerSchema.parse(message);
   if ("url" in answer) return { ...answer, exited, stop };
