@@ -225,3 +225,16 @@ test("a fork is not shown what the layer has from elsewhere", { timeout: 90_000 
   await shop.says("A fork is shown no diff");
   expect(shop.forge.comments[0].body).not.toMatch(/hidden|Private/);
 });
+
+test("a folder of many packs is stored over several steps, and a larger one is refused", {
+  timeout: 180_000,
+}, async () => {
+  const skill = (name) => ({
+    [`agents/${name}/SKILL.md`]: file(name),
+    [`agents/${name}/a.bin`]: randomBytes(8_500_000),
+  });
+  const shop = project({ ...skill("one"), ...skill("two") });
+  expect(await shop.connect()).toMatchObject({ outcome: "deployed", loaded: 2 });
+  expect(await shop.push(skill("three"))).toMatchObject({ state: "error" });
+  expect((await shop.settled()).error).toContain("A push deploys at most 3,000 files and 24 M");
+});

@@ -2,7 +2,7 @@
 import { type DeployReport, type DeployTarget, deployFolder } from "../../formats/folder/deploy.ts";
 import { addFolderPatches, type Deployed, templatesOf } from "../../formats/folder/dry-run.ts";
 import type { FileSource } from "../../formats/folder/file-source.ts";
-import { selectionOf } from "../../schema/catalog/catalog.ts";
+import { type Release, releaseSchema, selectionOf } from "../../schema/catalog/catalog.ts";
 import { findText } from "../catalog/contents.ts";
 import { entriesOf } from "../catalog/manifest.ts";
 import { freshPointers } from "../catalog/pointers.ts";
@@ -48,7 +48,8 @@ function targetFor(work: Work, source: FileSource): DeployTarget {
     },
     uploadFolders: (folders) => storeFolders(env, folders),
     version: async () => versionOf(await freshPointers(env, layersOf(selectionOf(layer)))),
-    async publish(release) {
+    async publish(given) {
+      const release = asSent(given);
       const publication = await withSchedulesFollowing(env, () => {
         if (!isStillConnected(work)) throw new Unfinished();
         return publish(env, layer, release, `${connection.forge}:${connection.repository}`);
@@ -57,7 +58,8 @@ function targetFor(work: Work, source: FileSource): DeployTarget {
       if (withheld.length === 0 && kept.length === 0) updateConnection(work, { own_version: layer_version });
       return publication;
     },
-    async rehearse(release, skillFiles) {
+    async rehearse(given, skillFiles) {
+      const release = asSent(given);
       const publication = await rehearse(env, layer, release, templatesOf(source, release));
       // Anyone can open a pull request from a fork, and must not learn by it what the layer has from elsewhere.
       if (job.is_fork && publication.layer_version !== connection.own_version) {
@@ -67,6 +69,11 @@ function targetFor(work: Work, source: FileSource): DeployTarget {
       return publication;
     },
   };
+}
+
+/** As a deploy's route reads it. That orders the keys, which a version's hash depends on. */
+function asSent(release: Release): Release {
+  return releaseSchema.parse(release);
 }
 
 async function deployedIn(env: Env, layer: string): Promise<Deployed> {
