@@ -369,7 +369,7 @@ describe("the edge", () => {
     const script = scripted({}, calling(["Read", { file_path: "nothing.txt" }]), finishing("Done"));
     expect(await run(script, { repo })).toMatchObject({ status: "completed", attempts: 1 });
     const swarm = await server.ended(await start(script, { repo: { ...repo, ref: "feature/gone" } }));
-    expect(swarm.reason).toMatch(/base commit could not be found.*No commit found/);
+    expect(swarm.reason).toMatch(/base commit could not be found.*GitHub has no "feature\/gone"/);
   });
 
   test("refuses a name that is both a branch and a tag, and takes the full name of either", async () => {

@@ -1,17 +1,16 @@
 // Lists the forges. This is the only module that imports from a forge's folder.
 import type { ForgeName } from "../../schema/forges.ts";
 import type { Env } from "../env.ts";
-import { ForgeError } from "./error.ts";
 import type { Forge } from "./forge.ts";
 import { gitea } from "./gitea/index.ts";
 import { github } from "./github/index.ts";
 
-export const FORGES: readonly Forge[] = [github, gitea];
+const BY_NAME: Record<ForgeName, Forge> = { github, gitea };
+
+export const FORGES: readonly Forge[] = Object.values(BY_NAME);
 
 export function forgeNamed(name: ForgeName): Forge {
-  const forge = FORGES.find((each) => each.name === name);
-  if (!forge) throw new ForgeError(`This Worker has no forge named ${name}`);
-  return forge;
+  return BY_NAME[name];
 }
 
 export interface HostedRepository {
