@@ -12,8 +12,8 @@ export const FORGE_TITLES: Record<ForgeName, string> = { github: "GitHub", gitea
 /** The events that a filter can listen for. */
 export const FORGE_EVENTS: Record<ForgeName, readonly string[]> = {
   github: EVENT_NAMES,
-  gitea: `create fork issue_comment issues package pull_request pull_request_review push release repository status
-    workflow_job workflow_run`.split(/\s+/),
+  gitea: `create fork issue_comment issues package pull_request pull_request_review pull_request_review_comment push
+    release repository status wiki workflow_job workflow_run`.split(/\s+/),
 };
 
 export const repositoryNameSchema = z.string().regex(/^[\w-][\w.-]*\/(?!\.\.?$)[\w.-]+$/, "Expected owner/name");

@@ -51,7 +51,7 @@ export function meaningAt(path: JsonPath): Meaning {
     if (third !== "default") return meaningOfKey(third);
     return path.length === 3 ? "default" : "text";
   }
-  if (first === "on" && third === "match" && fourth !== undefined) return "text";
+  if (isMatchedValue(path)) return "text";
   if (first === "subtasks") {
     if (second === "env" && third !== undefined) return "text";
     if (second === "outputs") return meaningOfKey(fourth);
@@ -59,6 +59,12 @@ export function meaningAt(path: JsonPath): Meaning {
     if (second === "context" && third === "dependency_results" && fourth !== undefined) return "text";
   }
   return meaningOfKey(path.findLast((step) => typeof step === "string"));
+}
+
+/** Whether the place is under a path of a filter's `match`. */
+export function isMatchedValue(path: JsonPath): boolean {
+  const [first, , third, fourth] = path.filter((step) => typeof step === "string");
+  return first === "on" && third === "match" && fourth !== undefined;
 }
 
 function meaningOfKey(key: string | undefined): Meaning {

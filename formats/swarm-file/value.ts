@@ -19,7 +19,7 @@ import { type JsonPath, parseExactJson } from "../../schema/exact-json.ts";
 import { formatBytes, LIMITS, TOO_DEEP, TOO_MANY_VALUES } from "../../schema/limits.ts";
 import { runsNothing } from "../../schema/swarm/scripts.ts";
 import { jsonBytes, parseJsonOrUndefined } from "../../schema/text.ts";
-import { isWork, type Meaning, meaningAt, needsValue } from "./meaning.ts";
+import { isMatchedValue, isWork, type Meaning, meaningAt, needsValue } from "./meaning.ts";
 import { ADD_QUOTES, droppedTag, findSlip, NO_VALUE } from "./slips.ts";
 import type { Source } from "./source.ts";
 
@@ -104,7 +104,7 @@ class ValueReader {
 
     const start = written.range[0];
     if (path.length >= LIMITS.jsonDepth) throw this.#source.errorAt(start, `The file ${TOO_DEEP}`);
-    const wantsText = isWork(meaning) || (meaning === "text" && isMap(node));
+    const wantsText = isWork(meaning) || (meaning === "text" && isMap(node) && !isMatchedValue(path));
     if (wantsText && !this.#source.isJson) {
       const found = isSeq(node) ? "a list" : "a map";
       throw this.#source.errorAt(start, `YAML reads this as ${found}, where one text is expected: ${ADD_QUOTES}`);

@@ -22,6 +22,8 @@ const MEANT_EVENTS = new Map([
   ["tag", "create"],
 ]);
 
+const didYouMean = (name: string): string => ` (did you mean "${name}"?)`;
+
 export function findFilterFaults(on: Triggers): PlaceholderFault[] {
   const verdicts: Verdict[] = [];
   for (const forge of FORGE_NAMES) {
@@ -78,11 +80,12 @@ function judgeQuotes(value: string): string | null {
 function judgeEvent(forge: ForgeName, name: string): string | null {
   if (name === "ping" || name === "delete") return `A ${name} event never starts a swarm`;
   if (name === "schedule") return "A schedule is no event of a forge. Write it under `on.schedule`";
+  if (name.includes(",")) return `For several events, write a list: [${name}]`;
   const known = FORGE_EVENTS[forge];
   if (known.includes(name)) return null;
   const meant = EVENT_NAMES.includes(name) ? null : (MEANT_EVENTS.get(name) ?? nearestName(name, known));
-  const hint = meant ? `Did you mean "${meant}"?` : `It sends ${known.toSorted().join(", ")}`;
-  return `${FORGE_TITLES[forge]} sends no event named "${name}". ${hint}`;
+  const hint = meant ? didYouMean(meant) : `. It sends ${known.toSorted().join(", ")}`;
+  return `${FORGE_TITLES[forge]} sends no event named "${name}"${hint}`;
 }
 
 function judgeAction(name: string, events: readonly string[]): string | null {
@@ -94,7 +97,7 @@ function judgeAction(name: string, events: readonly string[]): string | null {
   if (name.includes(",")) return `${fault}. For several, write a list: [${name}]`;
   if (name === "merged") return `${fault}. Write \`action: closed\` and \`match: { pull_request.merged: true }\``;
   const nearest = nearestName(name, known);
-  return `${fault}. ${nearest ? `Did you mean "${nearest}"?` : `It has ${known.join(", ")}`}`;
+  return nearest ? fault + didYouMean(nearest) : `${fault}. It has ${known.join(", ")}`;
 }
 
 /** Whether the filter's other keys leave this one of its events a chance. */
@@ -129,5 +132,5 @@ function judgeRepository(name: string): string | null {
 
 function judgePath(path: string): string | null {
   const [, meant] = /^(?:github\.)?event\.(.+)/.exec(path) ?? [];
-  return meant ? `A path starts inside the payload. Did you mean "${meant}"?` : null;
+  return meant ? `A path starts inside the payload${didYouMean(meant)}` : null;
 }

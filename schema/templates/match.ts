@@ -21,9 +21,13 @@ const valueSchema = z.union([z.string().max(256), z.number(), z.boolean(), z.nul
 });
 
 export const matchSchema = z
-  .record(z.string().max(256).regex(PATH), oneOrMore(valueSchema), {
-    error: "Expected paths and their values, such as { workflow_run.conclusion: failure }",
-  })
+  .record(
+    z.string().max(256).regex(PATH, "Expected names and positions joined by dots, such as commits.0.author.name"),
+    oneOrMore(valueSchema),
+    {
+      error: "Expected paths and their values, such as { workflow_run.conclusion: failure }",
+    },
+  )
   .refine((match) => Object.keys(match).length <= MOST_PATHS, `Expected at most ${MOST_PATHS} paths`)
   .describe("Paths into the payload, and the value or values that each may have.");
 export type Match = z.output<typeof matchSchema>;

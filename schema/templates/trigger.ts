@@ -5,7 +5,6 @@ import { shorthands } from "../shorthand.ts";
 import { matchSchema, oneOrMore } from "./match.ts";
 import { scheduleSchema } from "./schedule.ts";
 
-const wordSchema = z.string().regex(/^[a-z_\d]{1,64}$/, "Expected GitHub's name for it, such as issue_comment");
 const nameSchema = z.string().min(1).max(256);
 
 /** In `allow`, whoever the forge says may write to the repository. */
@@ -20,8 +19,8 @@ const allowedSchema = z
   );
 
 const forgeFilterSchema = z.strictObject({
-  event: oneOrMore(wordSchema),
-  // The sender of a repository_dispatch chooses its action freely.
+  // filter-faults.ts judges the names, so that a stored template opens whatever it says.
+  event: oneOrMore(nameSchema),
   action: oneOrMore(nameSchema).optional(),
   label: oneOrMore(nameSchema).optional(),
   branch: oneOrMore(nameSchema).optional(),

@@ -117,9 +117,11 @@ test("what comes with an issue's opening is part of it, for a template that hear
 });
 
 test.each([
-  [{ event: "issue" }, 'Did you mean "issues"?'],
-  [{ event: "pull_request_target" }, 'Did you mean "pull_request"?'],
-  [{ event: "issues", action: "labelled" }, 'Did you mean "labeled"?'],
+  [{ event: "issue" }, 'did you mean "issues"?'],
+  [{ event: "Pull-Request" }, 'did you mean "pull_request"?'],
+  [{ event: "issues, push" }, "[issues, push]"],
+  [{ event: "pull_request_target" }, 'did you mean "pull_request"?'],
+  [{ event: "issues", action: "labelled" }, 'did you mean "labeled"?'],
   [{ event: "issues", action: "opened, closed" }, "[opened, closed]"],
   [{ event: "pull_request", action: "merged" }, "pull_request.merged"],
   [{ event: "push", action: "created" }, "Leave `action` out"],
@@ -134,7 +136,7 @@ test.each([
   [{ event: "push", branch: "@(a|b)" }, "no group"],
   [{ event: "push", branch: ["!release/*", "release/1"] }, "leaves"],
   [{ event: "push", repository: "acme/shop.git" }, '"acme/shop"'],
-  [{ event: "push", match: { "event.forced": true } }, 'Did you mean "forced"?'],
+  [{ event: "push", match: { "event.forced": true } }, 'did you mean "forced"?'],
 ])("%j is refused on each forge, and opens if it is stored", (filter, hint) => {
   expect(faultsOf({ github: filter })).toContain(hint);
   expect(faultsOf({ gitea: filter })).toContain(hint);

@@ -9,7 +9,7 @@ import { swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 import { signedHeaders } from "../support/signed-headers.ts";
-import { comment, pullRequest, push, SHA } from "./github-events.ts";
+import { comment, issue, pullRequest, push, SHA } from "./github-events.ts";
 
 const GITHUB_SECRET = "a secret for GitHub";
 const [SECRET, OTHER_SECRET] = [1, 2].map((byte) => `whsec_${Buffer.alloc(32, byte).toString("base64")}`);
@@ -84,6 +84,24 @@ test("one event starts one swarm per template, however often and by whichever ho
   for (const each of answers) expect(each.swarms.toSorted()).toEqual(swarms.toSorted());
   const outcomes = (await Promise.all(answers.map((each) => settled(each.delivery)))).flatMap((each) => each.outcomes);
   expect(outcomes.filter(({ status }) => status === "started")).toHaveLength(2);
+});
+
+test("an issue that is opened with labels starts one swarm, or one for each label if only labels are heard", async () => {
+  const on = (filter) => ({ on: { github: { event: "issues", allow: "member", ...filter } } });
+  const { deliver } = await project({ once: on({ label: ["a", "b"] }), each: on({ action: "labeled" }) });
+  const send = async (action, label, second) => {
+    const times = { created_at: "2026-01-01T00:00:00Z", updated_at: `2026-01-01T00:00:${second}Z` };
+    const { delivery } = await deliver("issues", issue({ action, label, labels: [{ name: "a" }], ...times }));
+    const { outcomes } = await settled(delivery);
+    return outcomes
+      .filter(({ status }) => status === "started")
+      .map(({ template }) => template)
+      .toSorted();
+  };
+  expect(await send("labeled", "a", "02")).toEqual(["each", "once"]);
+  expect(await send("opened", undefined, "01")).toEqual([]);
+  expect(await send("labeled", "b", "02")).toEqual(["each"]);
+  expect(await send("labeled", "b", "50")).toEqual(["each", "once"]);
 });
 
 test("a bad request gets a 4xx that names the cause, and a ping starts nothing", async () => {
@@ -218,11 +236,12 @@ test("trigger test says what would start or why nothing, and starts nothing", as
 
 test("every example payload of GitHub's is accepted and decided", { timeout: 180_000 }, async () => {
   const events = createRequire(import.meta.url)("@octokit/webhooks-examples");
-  const filters = events.map(({ name, actions }) => ({
-    event: name,
-    allow: "anyone",
-    ...(actions.length > 0 && { action: actions }),
-  }));
+  const filters = events
+    .filter(({ name }) => name !== "ping" && name !== "delete")
+    .map(({ name, examples }) => {
+      const actions = [...new Set(examples.flatMap(({ action }) => action ?? []))];
+      return { event: name, allow: "anyone", ...(actions.length > 0 && { action: actions }) };
+    });
   const { send } = await project({ all: { on: { github: filters }, max_starts_per_hour: 1000 } });
   for (const { issue, repository } of events.flatMap(({ examples }) => examples)) {
     if (issue?.pull_request) pulls.set(issue.number, pullRequest({ head: { repo: repository } }).pull_request);
