@@ -25,7 +25,7 @@ const MEANT_EVENTS = new Map([
 const didYouMean = (name: string): string => ` (did you mean "${name}"?)`;
 
 export function findFilterFaults(on: Triggers): PlaceholderFault[] {
-  const verdicts: Verdict[] = [];
+  const verdicts = within(["on", "webhook"], judgeMatch(on.webhook?.match));
   for (const forge of FORGE_NAMES) {
     const filters = on[forge] ?? [];
     for (const [position, filter] of filters.entries()) {
