@@ -1,7 +1,7 @@
 // The steps around a swarm's subtasks: find its base commit, merge and verify its work, and publish the branch.
 import { branchRef } from "../../schema/git.ts";
 import { listSome, messageOf, oneLine } from "../../schema/text.ts";
-import { BranchMovedError, TransientError } from "../failure.ts";
+import { BranchMovedError, CannotPublishError, ConflictError, TransientError } from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
 import { readDiff } from "../git/diff.ts";
 import { squash, withInertMessages } from "../git/history.ts";
@@ -24,13 +24,16 @@ export async function resolveBase(attempt: Attempt): Promise<AttemptOutcome> {
   const clone = await attempt.resources.repositories.open(url);
   const remoteRefs = await clone.remoteRefs.read(workspaceOf(attempt), attempt.signal, { fresh: true });
   if (ref) await refuseAmbiguousRef(clone, remoteRefs, ref);
-  const commit = await clone.fetchRef(ref ?? "HEAD", attempt.signal);
-  if (!commit) {
-    const missing = ref ? `no branch, tag or commit "${ref}"` : "no default branch: name one in `repo.ref`";
-    throw new Error(`The repository ${url} has ${missing}`);
-  }
+  const tip = await requireRef(attempt, clone, ref);
+  const catchUp = publish?.catch_up;
+  if (catchUp) await refuseAmbiguousRef(clone, remoteRefs, catchUp);
+  const commit = catchUp ? await mergeIntoBranch(attempt, clone, tip, catchUp) : tip;
   await clone.lfs.acceptBase(commit);
-  const resolved = { success: true, commit, result: `${ref ?? "HEAD"} is ${commit}` };
+  const resolved = {
+    success: true,
+    commit,
+    result: `${ref ?? "HEAD"}${catchUp ? ` with ${catchUp}` : ""} is ${commit}`,
+  };
   if (publish?.check) {
     await requirePublishable(attempt, clone, commit, push_ref);
     return { ...resolved, ref: push_ref };
@@ -39,10 +42,33 @@ export async function resolveBase(attempt: Attempt): Promise<AttemptOutcome> {
     await clone.remote.push(commit, push_ref);
     return { ...resolved, ref: push_ref };
   } catch (error) {
-    if (error instanceof TransientError) throw error;
+    // A merge that was made here cannot be fetched from anywhere else.
+    if (error instanceof TransientError || catchUp) throw error;
     // A swarm that only reads must work with credentials that only read.
     attempt.log(`The base is not pinned: ${messageOf(error)}\n`);
     return resolved;
+  }
+}
+
+async function requireRef(attempt: Attempt, clone: Clone, ref: string | null): Promise<string> {
+  const commit = await clone.fetchRef(ref ?? "HEAD", attempt.signal);
+  if (commit) return commit;
+  const missing = ref ? `no branch, tag or commit "${ref}"` : "no default branch: name one in `repo.ref`";
+  throw new Error(`The repository ${workspaceOf(attempt).url} has ${missing}`);
+}
+
+/** The branch's `tip` with today's code of `ref`. The branch gets this merge only with work that is published. */
+async function mergeIntoBranch(attempt: Attempt, clone: Clone, tip: string, ref: string): Promise<string> {
+  const branch = workspaceOf(attempt).publish?.branch;
+  const name = ref === "HEAD" ? "the default branch" : ref;
+  const commits = [await requireRef(attempt, clone, ref)];
+  try {
+    return await mergeCommits(clone, { base: tip, commits, sources: [], subject: `Merge ${name} into ${branch}` });
+  } catch (error) {
+    if (!(error instanceof ConflictError)) throw error;
+    const files = listSome(error.conflict.files, 50);
+    const remedy = "Settle that on the branch, or close its pull request so that the next run starts afresh";
+    throw new CannotPublishError(`${branch} conflicts with ${name} in ${files}. ${remedy}`);
   }
 }
 

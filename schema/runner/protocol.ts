@@ -112,6 +112,7 @@ const publishingSchema = z.object({
   new_branch: z.boolean().describe("If `branch` is taken, `publish` adds `-2`, `-3`, ... and reports that in `ref`."),
   history: historySchema.describe("What `integrate` makes of the work, before `verify`."),
   check: z.boolean().describe("Begin by finding out whether `branch` could be published."),
+  catch_up: refSchema.optional().describe("`resolve` merges this ref into `ref`, and that merge is the base."),
 });
 
 const workspaceSchema = z.object({

@@ -4,6 +4,19 @@ import { FORGE_NAMES, type ForgeName } from "../forges.ts";
 /** The boolean output that decides a commit status. */
 export const statusOutputSchema = z.strictObject({ subtask: z.string(), output: z.string() });
 
+/** As a pull request's base, the repository's default branch. Git takes no branch of this name. */
+export const DEFAULT_BRANCH = "HEAD";
+
+const pullRequestTargetSchema = z.object({
+  base: z.string().describe("`HEAD` stands for the default branch."),
+  closes: z.int().nullable(),
+  status: z.boolean(),
+  catch_up: z
+    .string()
+    .optional()
+    .describe("The swarm adds to an open pull request, and first merges this ref into it."),
+});
+
 /** Where on a forge a swarm's progress and outcome are shown. Each part is left out where it is `null`. */
 const forgeTargetSchema = z.object({
   /** `owner/name` */
@@ -15,7 +28,7 @@ const forgeTargetSchema = z.object({
   sha: z.string().nullable(),
   status_from: statusOutputSchema.optional(),
   /** The pull request to open for the swarm's branch, unless that branch has one. With `status`, its head gets one. */
-  pull_request: z.object({ base: z.string(), closes: z.int().nullable(), status: z.boolean() }).nullable(),
+  pull_request: pullRequestTargetSchema.nullable(),
 });
 export type ForgeTarget = z.infer<typeof forgeTargetSchema>;
 

@@ -76,7 +76,7 @@ test("one comment follows the swarm to its pull request, with a second between w
   const { settle, end, comments, statuses, pulls } = reported();
   await settle();
   await settle({ subtasks: ["fix", "-x"].map((id) => task(id, "blocked", { waiting_for: { kind: "approval" } })) });
-  expect(comments[0].body).toContain("swarmdex approve s1 fix\nswarmdex approve s1 -- -x");
+  expect(comments[0].body).toContain("/swarmdex approve s1 fix\n/swarmdex approve s1 -- -x");
   await end("failed", { subtasks: [task("fix", "failed", { result: { error: "2 tests fail" } })] });
   expect(comments[0].body).toContain("> 2 tests fail");
   await settle({ status: "running", completed_at: null });

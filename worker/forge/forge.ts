@@ -70,6 +70,7 @@ export interface ForgeRepository extends PullRequests, Files, Reports {
   /** Set once an answer says that the rate limit is used up: the time at which it starts afresh. */
   readonly exhaustedUntil: number | null;
 
+  defaultBranch(): Promise<string>;
   permissionOf(login: string): Promise<Permission>;
   /** Throws if the forge refuses a call that an event needs. Changes nothing. */
   tryCredentials(): Promise<void>;

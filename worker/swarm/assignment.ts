@@ -16,7 +16,7 @@ import { asReview, withEarlierWork } from "./round-texts.ts";
 import type { HeldAttempt } from "./rules/attempt-log.ts";
 import { headsBehind, startingPoints } from "./rules/heads.ts";
 import { effectiveSetup } from "./rules/new-tasks.ts";
-import { checksPublishing, needsNewBranch, targetBranch } from "./rules/publishing.ts";
+import { catchUpRef, checksPublishing, needsNewBranch, targetBranch } from "./rules/publishing.ts";
 import { acceptedCommit, agentOf, type TaskSpec } from "./rules/records.ts";
 import type { SwarmState, Task } from "./rules/state.ts";
 import type { SwarmTexts } from "./storage/store.ts";
@@ -123,6 +123,7 @@ function workspaceOf(swarm: SwarmState, task: Task, spec: TaskSpec, attempt: str
       new_branch: needsNewBranch(swarm),
       history: config.publish?.history ?? "merge",
       check: !task.state.review && checksPublishing(swarm, task, sources.length > 0),
+      catch_up: catchUpRef(header),
     },
   };
 }

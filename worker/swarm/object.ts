@@ -21,6 +21,7 @@ import { publishRanking } from "./history/usage.ts";
 import { recordBatch } from "./history/write.ts";
 import { listenersOf } from "./listeners.ts";
 import { cancel, decideApproval, unknownSubtask } from "./rules/commands.ts";
+import { type ReplyComment, replyByComment } from "./rules/comment-reply.ts";
 import type { NewSwarm } from "./rules/create.ts";
 import { agentOf, attemptOf, type StoredSwarm, type SwarmHeader } from "./rules/records.ts";
 import { answerQuestion, revise } from "./rules/replies.ts";
@@ -41,11 +42,14 @@ const FLUSH_WAIT_MS = 500;
 
 export type SwarmView = "whole" | "overview";
 
-export type Command =
+type Action =
   | { type: "cancel" }
   | { type: "retry"; request: RetryRequest }
   | { type: "approve" | "reject"; subtask: string }
   | { type: "answer" | "revise"; subtask: string; request: FeedbackRequest };
+
+/** With the comment that gave it, if one did. */
+export type Command = Action & { comment?: ReplyComment };
 
 /** One swarm. A method answers `null` if there is none, or none any more. Large answers are JSON text. */
 export class SwarmObject extends DurableObject<Env> {
@@ -262,6 +266,11 @@ export class SwarmObject extends DurableObject<Env> {
 }
 
 function carryOut(tx: Transition, command: Command, by: string): Refusal | null {
+  if (!command.comment || !("subtask" in command)) return act(tx, command, by);
+  return replyByComment(tx, command.subtask, command.comment, () => act(tx, command, by));
+}
+
+function act(tx: Transition, command: Action, by: string): Refusal | null {
   if (command.type === "cancel") return cancel(tx, by);
   if (command.type === "retry") return retry(tx, command.request, by);
   if (command.type === "answer") return answerQuestion(tx, command.subtask, command.request, by);

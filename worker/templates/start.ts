@@ -13,6 +13,7 @@ import { HttpProblem } from "../http/problem.ts";
 import { type Submitted, submitSwarm, swarmIdFor } from "../swarm/submit.ts";
 import { admitStart } from "../triggers/access.ts";
 import { requireRepository } from "../triggers/needs-repository.ts";
+import { destinationFor } from "../triggers/offer.ts";
 import { describeStart } from "../triggers/starts.ts";
 
 export async function requireTemplate(env: Env, selection: Partial<Selection>, name: string): Promise<FoundTemplate> {
@@ -50,8 +51,9 @@ export async function startTemplate(
   caller: Caller,
   key: string = crypto.randomUUID(),
 ): Promise<Submitted> {
-  const source = { template: found.name, trigger: "api", delivery: null, ...destinationFields(null) } as const;
   const { plan, concurrency } = expandStart(found, given);
+  const destination = destinationFields(destinationFor(env, found.template, plan));
+  const source = { template: found.name, trigger: "api", delivery: null, ...destination } as const;
   await requireRepository(env, found, plan, "name");
   const start = describeStart(await swarmIdFor(caller, key), found, plan.repo?.url, concurrency);
   return admitStart(env, start, found.template.max_starts_per_hour, () => submitSwarm(env, plan, caller, key, source));

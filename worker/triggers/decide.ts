@@ -16,6 +16,7 @@ import { forgeNamed } from "../forge/registry.ts";
 import { HttpProblem } from "../http/problem.ts";
 import type { IncomingEvent } from "./arrival.ts";
 import { requireRepository } from "./needs-repository.ts";
+import { findOffer, type Published } from "./offer.ts";
 import { whyNoWebhook } from "./webhook-filter.ts";
 
 export interface Candidate extends FoundTemplate {
@@ -58,13 +59,17 @@ interface Launch {
   source: Source;
 }
 
-/** Not `ok` if the event is to be ignored after all. Throws `HttpProblem` or `ForgeError` if something fails. */
+/**
+ * Not `ok` if the event is to be ignored after all. Throws `HttpProblem` or `ForgeError` if something fails.
+ * `earlier` is what the template's schedule last published.
+ */
 export async function prepareLaunch(
   env: Env,
   found: FoundTemplate,
   { trigger, event: eventName }: IncomingEvent,
   payload: Payload,
   permissions: Permissions,
+  earlier: Published | null = null,
 ): Promise<Checked<Launch>> {
   const { name, template } = found;
   const forge = isForgeName(trigger) ? forgeNamed(trigger) : null;
@@ -78,7 +83,9 @@ export async function prepareLaunch(
   const expanded = expandTemplate({ ...template, repo, sandbox }, { event });
   if (!expanded.ok) throw new HttpProblem(422, "invalid_plan", expanded.detail);
   await requireRepository(env, found, expanded.value.plan, "event");
-  const destination = forge && target && { forge: forge.name, target };
+  const { plan, destination } = forge
+    ? { plan: expanded.value.plan, destination: target && { forge: forge.name, target } }
+    : await findOffer(env, template, expanded.value.plan, earlier);
   const source = { template: name, trigger, delivery: null, ...destinationFields(destination) };
-  return { ok: true, value: { ...expanded.value, source } };
+  return { ok: true, value: { ...expanded.value, plan, source } };
 }

@@ -74,7 +74,7 @@ export class Starter {
     const run = trigger === "schedule" ? await this.jobRuns.claim(job, swarm, isStarting) : null;
     if (run && !run.ok) return run.detail;
     this.preparing.add(swarm);
-    const launch = await prepareLaunch(this.env, found, stored.arrival, payload, permissions).finally(() =>
+    const launch = await prepareLaunch(this.env, found, stored.arrival, payload, permissions, run?.value).finally(() =>
       this.preparing.delete(swarm),
     );
     if (!launch.ok) return launch.detail;

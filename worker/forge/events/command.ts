@@ -12,17 +12,23 @@ const HIDING_TAG = /^<(\/?)(?:pre|code|blockquote)[\s>]/i;
 
 /** Whether a line begins with the command as a whole word, outside quotations, code and HTML comments. */
 export function hasCommand(markdown: string, command: string): boolean {
+  return findCommandLines(markdown, command).length > 0;
+}
+
+/** The indexes of the lines that give the command. */
+export function findCommandLines(markdown: string, command: string): number[] {
   const text = markdown.slice(0, READ_CHARACTERS);
   const lines = splitLines(text);
-  if (!lines.some((line) => beginsWith(line, command))) return false;
+  if (!lines.some((line) => beginsWith(line, command))) return [];
   const fenced = new Array<boolean>(lines.length).fill(false);
   for (const { start, end } of findCodeFences(text)) fenced.fill(true, start, end);
   // Each such line gets a mark, and the rendered page shows where the marks have landed.
   const mark = crypto.randomUUID();
   const marked = lines.map((line, index) =>
-    !fenced[index] && beginsWith(line, command) ? line.replace(INDENT, `$&${mark}`) : line,
+    !fenced[index] && beginsWith(line, command) ? line.replace(INDENT, `$&${mark}-${index}-`) : line,
   );
-  return proseOf(render(marked.join("\n"))).includes(mark);
+  const [, ...afterMarks] = proseOf(render(marked.join("\n"))).split(`${mark}-`);
+  return afterMarks.map((rest) => Number.parseInt(rest, 10));
 }
 
 function beginsWith(line: string, command: string): boolean {

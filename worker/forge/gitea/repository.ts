@@ -56,6 +56,9 @@ export function openRepository(gitea: GiteaClient): ForgeRepository {
     },
     exhaustedUntil: null,
 
+    async defaultBranch() {
+      return (await gitea.json({ path: gitea.repo }, z.object({ default_branch: z.string() }))).default_branch;
+    },
     permissionOf: (login) => access.permissionOf(login),
     // One call for each scope that every token needs: user, repository and issue.
     async tryCredentials() {

@@ -25,6 +25,11 @@ export function githubRepository(github: GithubClient): ForgeRepository {
     ...reportCalls(github),
     permissionOf,
 
+    async defaultBranch() {
+      const schema = z.object({ default_branch: z.string() });
+      return (await github.call("GET /repos/{owner}/{repo}", {}, schema)).default_branch;
+    },
+
     async tryCredentials() {
       await github.call("GET /repos/{owner}/{repo}/pulls", { per_page: 1 }, z.array(z.unknown()));
       await permissionOf(github.owner);

@@ -75,14 +75,19 @@ function table({ subtasks }: Swarm): string {
   );
 }
 
-const shellBlock = (commands: string[]): string => ["```sh", ...commands, "```"].join("\n");
+/** The CLI's commands as a person writes them in a comment, where events/replies.ts reads them. */
+function replyBlock({ id }: Swarm, held: SubTask[]): string {
+  return ["```", ...held.map((each) => `/${replyCommandFor(id, each)}`), "```"].join("\n");
+}
+
+const HOW_TO_REPLY = "post this as a comment here, if you have write access, or run it in a shell without the slash:";
 
 function approvals(swarm: Swarm): string | false {
   const held = heldSubtasks(swarm).filter(awaitsApproval);
-  const commands = held.slice(0, MAX_LISTED).map((each) => replyCommandFor(swarm.id, each));
+  const commands = replyBlock(swarm, held.slice(0, MAX_LISTED));
   return (
     held.length > 0 &&
-    paragraphs("To let it go on (or `reject`, to stop it):", shellBlock(commands), more(held.length - MAX_LISTED))
+    paragraphs(`To let it go on (or \`reject\`, to stop it), ${HOW_TO_REPLY}`, commands, more(held.length - MAX_LISTED))
   );
 }
 
@@ -92,8 +97,8 @@ function questions(swarm: Swarm): string {
   const parts = shown.flatMap((subtask) => [
     `#### ${nameOf(subtask)} asks`,
     quoted(subtask.waiting_for?.question ?? "", Math.floor(QUESTIONS_BYTES / shown.length)),
-    "To answer:",
-    shellBlock([replyCommandFor(swarm.id, subtask)]),
+    `To answer, put your words in place of TEXT and ${HOW_TO_REPLY}`,
+    replyBlock(swarm, [subtask]),
   ]);
   return paragraphs(...parts, more(asking.length - shown.length));
 }

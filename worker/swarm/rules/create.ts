@@ -1,4 +1,5 @@
 // A swarm in which nothing has happened yet.
+
 import { isConfined } from "../../../schema/swarm/confinement.ts";
 import { createSubTask } from "../../../schema/swarm/lifecycle.ts";
 import { budgetOrDefault, type Plan, type PlannedSubTask } from "../../../schema/swarm/plan.ts";
@@ -6,6 +7,7 @@ import type { SubTaskInput } from "../../../schema/swarm/subtask.ts";
 import type { StepKind } from "../../../schema/swarm/swarm.ts";
 import { cutText } from "../../../schema/text.ts";
 import { type Agents, type NewTask, specOf, toRecords } from "./new-tasks.ts";
+import { catchUpRef } from "./publishing.ts";
 import type { AddedTasksConfig, Progress, StoredSwarm, SwarmConfig, SwarmHeader, TaskSpec } from "./records.ts";
 
 const STEP_ATTEMPTS = 5;
@@ -105,8 +107,8 @@ function gitSteps(plan: Plan, planned: readonly PlannedSubTask[], origin: Origin
     const fields = { id: kind, instruction: STEPS[kind], priority, max_attempts: STEP_ATTEMPTS, needs_worktree: false };
     const verify = kind === "integrate" ? verifyFields(plan) : {};
     const subtask = createSubTask({ ...fields, ...verify }, new Date(origin.created_at));
-    // A swarm that the edge can run alone must not wait for a runner to find its base.
-    if (kind === "resolve" && usesEdge) subtask.placement = "edge";
+    // A swarm that the edge can run alone must not wait for a runner to find its base. But the edge cannot merge.
+    if (kind === "resolve" && usesEdge && !catchUpRef(origin)) subtask.placement = "edge";
     return { kind, subtask, agent: null, dependencies: [] };
   });
 }

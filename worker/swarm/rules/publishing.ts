@@ -1,8 +1,9 @@
 // Which branch a swarm's work goes to, and what publishing asks of runners.
 import { BRANCH_PREFIX } from "../../../schema/git.ts";
 import { branchNamed, isNumberedFrom } from "../../../schema/swarm/publish.ts";
+import { destinationOf } from "../../../schema/swarm/source.ts";
 import type { TaskKind } from "../../../schema/swarm/swarm.ts";
-import { attemptOf, type StoredSwarm, type TaskRecord } from "./records.ts";
+import { attemptOf, type StoredSwarm, type SwarmHeader, type TaskRecord } from "./records.ts";
 import type { SwarmState } from "./state.ts";
 
 type Settings = Pick<StoredSwarm, "header" | "config">;
@@ -25,8 +26,14 @@ export function publishedBranch(swarm: Settings, step: TaskRecord): string {
   return needsNewBranch(swarm) && isNumberedFrom(target, reported) ? reported : target;
 }
 
-/** A runner of protocol 1 would keep the whole history, or add to another swarm's branch. */
+/** The ref that is merged into the base of a swarm which adds to its schedule's open pull request. */
+export function catchUpRef({ source }: Pick<SwarmHeader, "source">): string | undefined {
+  return destinationOf(source)?.target.pull_request?.catch_up;
+}
+
+/** A runner of protocol 1 would not catch up, would keep the whole history, or would add to another swarm's branch. */
 export function needsPublishProtocol(swarm: Settings, kind: TaskKind): boolean {
+  if (kind === "resolve") return catchUpRef(swarm.header) !== undefined;
   if (kind === "integrate") return swarm.config.publish?.history === "squash";
   return kind === "publish" && needsNewBranch(swarm);
 }

@@ -256,6 +256,8 @@ export interface TaskState extends Pick<SubTask, StatusFields | "stage" | "place
   approved: boolean;
   /** When `waiting_for` was last set. */
   held_since?: { revision: number; at: number };
+  /** The ids of the comments on a forge that have approved, rejected or answered it. */
+  reply_comments?: number[];
   /** It is no longer part of the graph, and its id is free. Its position and its attempts stay. */
   withdrawn: boolean;
   /** What people have added to its instruction. They outlast a fresh start. */
