@@ -5,7 +5,7 @@ import { allowedBy, whyNoMatch } from "../../worker/forge/events/filter.ts";
 import { identifyEvent } from "../../worker/forge/events/identity.ts";
 import { readForgeEvent } from "../../worker/forge/events/payload.ts";
 import { placeOf } from "../../worker/forge/events/place.ts";
-import { whyNoPerson, whyNotTrusted } from "../../worker/forge/events/senders.ts";
+import { whyNotTrusted, whyOwnEvent } from "../../worker/forge/events/senders.ts";
 import { marker } from "../../worker/forge/markers.ts";
 import { forgeNamed } from "../../worker/forge/registry.ts";
 import { comment, issue, pullRequest, push, SHA } from "./github-events.ts";
@@ -14,7 +14,7 @@ import { comment, issue, pullRequest, push, SHA } from "./github-events.ts";
 async function verdict(name, payload, filter = {}) {
   const event = readForgeEvent(name, payload);
   const { github } = triggersSchema.parse({ github: { event: name, ...filter } });
-  const refusal = whyNoPerson(event) ?? whyNoMatch(github, event);
+  const refusal = whyOwnEvent(event) ?? whyNoMatch(github, event);
   return (
     refusal ??
     (await whyNotTrusted(event, allowedBy(github, event), null, forgeNamed("github"))) ??

@@ -104,11 +104,6 @@ export async function whyNotTrusted(
   return permission === "write" ? null : `${rule}, and ${describeLack(permission, forge)}. To allow them, ${naming}`;
 }
 
-export function whyNoPerson(event: ForgeEvent): string | null {
-  const [bot] = botsOf(event);
-  return bot === undefined ? whyOwnEvent(event) : `It came from the bot ${bot}`;
-}
-
 /** With a person's token swarmdex is no bot to the forge, so its own doings are known by their marks. */
 export function whyOwnEvent(event: ForgeEvent): string | null {
   const remark = event.comment ?? event.review;
