@@ -6,6 +6,7 @@ import { readManifest } from "../../worker/catalog/manifest.ts";
 import { readPackedText } from "../../worker/catalog/texts.ts";
 import { EDGE_FORMAT, EdgeStore } from "../../worker/edge/store.ts";
 import { ReporterObject } from "../../worker/reporter/object.ts";
+import { InboxObject } from "../../worker/triggers/inbox.ts";
 import { TriggerObject } from "../../worker/triggers/object.ts";
 import { call, get, poolWithRunner, task, until } from "../support/in-workerd.ts";
 
@@ -18,14 +19,15 @@ async function expectRefusal(route, options) {
 }
 
 test.each([
-  ["TRIGGERS", TriggerObject],
-  ["REPORTER", ReporterObject],
-])("the object of %s notes its format, and does not start on a newer one", (binding, Class) =>
+  ["TRIGGERS", TriggerObject, 2],
+  ["INBOX", InboxObject, 1],
+  ["REPORTER", ReporterObject, 1],
+])("the object of %s notes its format, and does not start on a newer one", (binding, Class, format) =>
   runInDurableObject(env[binding].getByName(crypto.randomUUID()), (_, state) => {
-    expect(state.storage.kv.get("format")).toBe(1);
-    state.storage.kv.put("format", 2);
+    expect(state.storage.kv.get("format")).toBe(format);
+    state.storage.kv.put("format", format + 1);
     expect(() => new Class(state, env)).toThrow(NEWER);
-    expect(state.storage.kv.get("format")).toBe(2);
+    expect(state.storage.kv.get("format")).toBe(format + 1);
   }),
 );
 

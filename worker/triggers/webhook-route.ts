@@ -10,7 +10,8 @@ import { HttpProblem } from "../http/problem.ts";
 import { createRouter } from "../http/routing.ts";
 import { logError } from "../log.ts";
 import { deliver, HOOK_RESPONSES, hookQuerySchema } from "./intake.ts";
-import { badSignature, describeBadSignature, findSigners, readClaims, type Signer } from "./webhook-signers.ts";
+import { badSignature } from "./signatures.ts";
+import { describeBadSignature, findSigners, readClaims, type Signer } from "./webhook-signers.ts";
 
 async function findHook(env: Env, project: string, name: string): Promise<WebhookFilter | "missing" | "unknown"> {
   try {

@@ -4,9 +4,9 @@ import { sha256Hex } from "../../schema/hash.ts";
 import { pickSettings } from "../../schema/settings.ts";
 import { type SignatureKind, secretNameSchema } from "../../schema/templates/trigger.ts";
 import type { Env } from "../env.ts";
-import { HttpProblem } from "../http/problem.ts";
 import { hmac } from "../webhooks/hmac.ts";
 import { SECRET_PREFIX } from "../webhooks/signed-post.ts";
+import { sameSignature } from "./signatures.ts";
 
 /** What the Standard Webhooks libraries allow. */
 const TOLERANCE_SECONDS = 300;
@@ -32,8 +32,6 @@ export interface Signer extends Omit<Claim, "bytes"> {
   digest: string;
   validUntil: number;
 }
-
-export const badSignature = (detail: string): HttpProblem => new HttpProblem(401, "bad_signature", detail);
 
 /** One answer for every cause that depends on the server. It is made from the request alone. */
 export function describeBadSignature(headers: Headers, now: number): string {
@@ -107,8 +105,6 @@ function schemeOf(kind: SignatureKind, headers: Headers, body: Blob): Scheme {
   };
 }
 
-const same = (a: Uint8Array, b: Uint8Array): boolean => a.length === b.length && crypto.subtle.timingSafeEqual(a, b);
-
 /** Tries each setting that a template may name as its secret. The body is hashed once for each, however many claims. */
 export async function findSigners(env: Env, claims: Claim[], headers: Headers, body: Blob): Promise<Signer[]> {
   const secrets = Object.entries(pickSettings(env)).filter(([name]) => secretNameSchema.safeParse(name).success);
@@ -119,7 +115,7 @@ export async function findSigners(env: Env, claims: Claim[], headers: Headers, b
       const key = scheme.keyOf(value);
       if (key.length === 0) continue;
       const expected = await hmac(key, scheme.content);
-      const right = claims.filter((claim) => claim.kind === kind && same(claim.bytes, expected));
+      const right = claims.filter((claim) => claim.kind === kind && sameSignature(claim.bytes, expected));
       if (right.length === 0) continue;
       const [eventId, digest] = await Promise.all([scheme.eventId(), sha256Hex(expected.toBase64())]);
       signers.push(
