@@ -63,7 +63,8 @@ function targetFor(work: Work, source: FileSource): DeployTarget {
       const publication = await rehearse(env, layer, release, templatesOf(source, release));
       // Anyone can open a pull request from a fork, and must not learn by it what the layer has from elsewhere.
       if (job.is_fork && publication.layer_version !== connection.own_version) {
-        return { ...publication, changes: [], kept: [] };
+        const withheld = publication.withheld.map(({ code }) => ({ code, message: code }));
+        return { ...publication, changes: [], kept: [], withheld };
       }
       await addFolderPatches(publication.changes, await deployedIn(env, layer), { source, release, skillFiles });
       return publication;
