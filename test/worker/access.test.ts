@@ -18,7 +18,8 @@ const runnersOf = async (pool) => (await server.get(`/v1/runners?pool=${pool}`))
 
 /** A route that is not named here fails the test, unless it is a GET, which must then need `read`. */
 const SCOPES = [
-  [/ \/v1\/(tokens|github)/, "admin"],
+  [/ \/v1\/(tokens|github|gitea)/, "admin"],
+  [/^(PUT|DELETE) \/v1\/layers\/x\/source/, "admin"],
   [/ \/v1\/whoami/, "any"],
   [/ \/v1\/runners\/x\/(reports|socket|attempts\/x\/files\/x)$/, "a runner's own token"],
   [/^(POST|DELETE) \/v1\/runners/, "runner"],

@@ -1,6 +1,6 @@
 // The routes that connect a layer to a folder on a forge, show that source, and disconnect it.
 import { createRoute, z } from "@hono/zod-openapi";
-import type { Context } from "hono";
+import type { Context, MiddlewareHandler } from "hono";
 import { etag } from "hono/etag";
 import { layerSchema } from "../../schema/catalog/catalog.ts";
 import {
@@ -10,7 +10,7 @@ import {
   sourceListSchema,
   sourceRequestSchema,
 } from "../../schema/catalog/layer-source.ts";
-import { type Caller, hasScope, requireLayer, requireScope } from "../auth/caller.ts";
+import { hasScope, requireLayer, requireScope } from "../auth/caller.ts";
 import { logEvent } from "../event-log.ts";
 import { forgeNamed } from "../forge/registry.ts";
 import { acceptJson } from "../http/body.ts";
@@ -24,13 +24,13 @@ const REQUEST_BYTES = 16 * 1024;
 const params = z.object({ layer: layerSchema });
 
 /** With `deploy` alone, a CI job's token could copy any repository that the server can read into its layer. */
-function requireMayConnect(caller: Caller, layer: string): void {
-  if (!hasScope(caller, "admin")) {
+const requireAdmin: MiddlewareHandler<AppEnv> = (c, next) => {
+  if (!hasScope(c.var.caller, "admin")) {
     const why = "a source is read with the server's own credentials for the forge";
     throw new HttpProblem(403, "forbidden", `Changing a layer's source takes the "admin" scope, since ${why}`);
   }
-  requireLayer(caller, layer);
-}
+  return next();
+};
 
 function noSource(layer: string): HttpProblem {
   return new HttpProblem(404, "no_source", `${layer} has no source. \`swarmdex connect\` gives it one`);
@@ -53,14 +53,14 @@ sourceRoutes.openapi(
     method: "put",
     path: "/v1/layers/{layer}/source",
     summary: "Deploy a layer from a folder on a forge, now and on each push. Needs the admin scope",
-    middleware: [requireScope("deploy"), acceptJson(REQUEST_BYTES)],
+    middleware: [requireScope("deploy"), requireAdmin, acceptJson(REQUEST_BYTES)],
     request: { params, body: jsonBody(sourceRequestSchema) },
     responses: { 200: jsonAnswer(connectedSourceSchema, "The source, whose first deploy has begun"), ...PROBLEMS },
   }),
   async (c) => {
     const { layer } = c.req.valid("param");
     const { caller } = c.var;
-    requireMayConnect(caller, layer);
+    requireLayer(caller, layer);
     const { replace, ...request } = c.req.valid("json");
     const binding = await resolveSource(c.env, request);
     const page = `${publicOrigin(c.env, c.req.url)}/#/layers?${new URLSearchParams({ layer })}`;
@@ -92,13 +92,13 @@ sourceRoutes.openapi(
     method: "delete",
     path: "/v1/layers/{layer}/source",
     summary: "Stop deploying a layer on each push. What it holds stays. Needs the admin scope",
-    middleware: [requireScope("deploy")],
+    middleware: [requireScope("deploy"), requireAdmin],
     request: { params },
     responses: { 204: { description: "The layer has no source now" }, ...PROBLEMS },
   }),
   async (c) => {
     const { layer } = c.req.valid("param");
-    requireMayConnect(c.var.caller, layer);
+    requireLayer(c.var.caller, layer);
     if (!(await sources(c.env).remove(layer))) throw noSource(layer);
     logEvent(c.env, "layer_disconnected", { layer, by: c.var.caller.id });
     return c.body(null, 204);
