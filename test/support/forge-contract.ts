@@ -24,7 +24,7 @@ const ADDED = numbered(101, (index) => `added/${index}.md`);
  * `origin` it is, the logins `writer` and `reader`, and what people do there.
  */
 export function testForgeContract(start) {
-  let world, calls, forge, main, change;
+  let [world, calls, forge, main, change] = [];
   const inCheckout = (...args) => git(world.checkout, ...args);
 
   function push(branch, files, alsoDo = () => {}) {

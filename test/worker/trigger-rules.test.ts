@@ -116,7 +116,7 @@ test("an event is the same from an App's hook, and another when it happens again
   expect(identity(labelled({ label: "b" }))).not.toBe(identity(labelled()));
 });
 
-test.each(["SWARMDEX_TOKEN", "SWARMDEX_GITHUB_WEBHOOK_SECRET", "SWARMDEX_NOTIFY_SECRET", "whsec_abc"])(
+test.each(["SWARMDEX_TOKEN", "SWARMDEX_GITHUB_WEBHOOK_SECRET", "SWARMDEX_GITEA_WEBHOOK_SECRET", "SWARMDEX_NOTIFY_SECRET", "whsec_abc"])(
   "a webhook cannot borrow %s",
   (secret) => expect(triggersSchema.safeParse({ webhook: { secret } }).success).toBe(false),
 );

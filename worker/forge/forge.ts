@@ -76,7 +76,7 @@ export interface ForgeRepository extends PullRequests, Files, Reports {
   tryCredentials(): Promise<void>;
 }
 
-/** `unknown` if there is no such user, or the credentials cannot see the repository. */
+/** `unknown` if there is no such user, or the credentials cannot see the repository or the user's team. */
 export type Permission = "write" | "read" | "none" | "unknown";
 
 export interface PullRequests {

@@ -20,7 +20,11 @@ function sortKeys(_: string, value: unknown): unknown {
 export function identifyEvent(event: ForgeEvent, payload: Payload, deliveryId: string | null): string {
   const common = [event.name, event.action, event.repository?.full_name, event.sender?.login];
   const remark = event.comment ?? event.review;
-  if (remark) return JSON.stringify([common, event.action === "edited" ? version(remark) : (remark.id ?? remark)]);
+  if (remark) {
+    // Not every forge gives a review an id.
+    const which = remark.id ?? [event.pull_request?.number, remark];
+    return JSON.stringify([common, event.action === "edited" ? version(remark) : which]);
+  }
   if (event.name === "push") {
     return JSON.stringify([common, event.ref, event.before, event.after, event.repository?.pushed_at]);
   }

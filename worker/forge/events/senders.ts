@@ -78,7 +78,7 @@ export function whyNotAllowed(event: ForgeEvent, allow: readonly string[]): stri
 function describeLack(permission: Exclude<Permission, "write">, forge: Forge): string {
   if (permission === "read") return "they can only read or triage it";
   if (permission === "none") return "they have no access to it";
-  return `${FORGE_TITLES[forge.name]} knows no such user, or swarmdex's credentials cannot see the repository`;
+  return `${FORGE_TITLES[forge.name]} knows no such user, or swarmdex's credentials cannot see the repository or the teams that write to it`;
 }
 
 /** `ask` is `null` without credentials. A look-up that fails throws. */

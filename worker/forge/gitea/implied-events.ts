@@ -9,7 +9,7 @@ import { lineOf, listLineComments, listReviews } from "./reviews.ts";
 /** How far the time of a change may be from the time that its webhook gives. */
 const SLACK_MS = 5000;
 const MAX_PAGES = 2;
-/** Each event takes a request to store, and Cloudflare's free plan allows 50. */
+/** Of one person within that time. Each takes a request. */
 const MOST_REVIEWS = 3;
 
 const userSchema = z.object({ login: z.string() });
