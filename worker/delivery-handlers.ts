@@ -2,5 +2,6 @@
 import { sourceHandler } from "./source/handler.ts";
 import { commentReplies } from "./triggers/comment-replies.ts";
 import type { DeliveryHandler } from "./triggers/handlers.ts";
+import { impliedEventsHandler } from "./triggers/implied-events.ts";
 
-export const DELIVERY_HANDLERS: readonly DeliveryHandler[] = [sourceHandler, commentReplies];
+export const DELIVERY_HANDLERS: readonly DeliveryHandler[] = [impliedEventsHandler, sourceHandler, commentReplies];

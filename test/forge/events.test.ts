@@ -25,7 +25,7 @@ async function listen(name, filters, shown) {
   await repo.invite(reader, "read");
   const files = Object.entries(filters).map(([template, filter]) => [
     `swarms/${template}.yaml`,
-    JSON.stringify({ on: { gitea: filter }, task: shown, subtasks: [{ id: "wait", run: "true" }] }),
+    JSON.stringify({ on: { gitea: filter }, name: shown, subtasks: [{ id: "wait", run: "true" }] }),
   ]);
   const flags = [folder(Object.fromEntries(files)), "--layer", `project:${name}`];
   const deployed = await swarmdex(["deploy", ...flags], { env: server.env });
@@ -53,7 +53,7 @@ async function listen(name, filters, shown) {
     async started() {
       const ids = new Set((await deliveries()).flatMap(({ outcomes }) => outcomes.flatMap(({ swarm }) => swarm ?? [])));
       const swarms = await Promise.all([...ids].map((id) => server.get(`/v1/swarms/${id}`)));
-      return swarms.map(({ source, task }) => `${source.template}: ${task}`).sort();
+      return swarms.map(({ source, name }) => `${source.template}: ${name}`).sort();
     },
   };
 }

@@ -116,9 +116,14 @@ test("an event is the same from an App's hook, and another when it happens again
   expect(identity(labelled({ label: "b" }))).not.toBe(identity(labelled()));
 });
 
-test.each(["SWARMDEX_TOKEN", "SWARMDEX_GITHUB_WEBHOOK_SECRET", "SWARMDEX_GITEA_WEBHOOK_SECRET", "SWARMDEX_NOTIFY_SECRET", "whsec_abc"])(
-  "a webhook cannot borrow %s",
-  (secret) => expect(triggersSchema.safeParse({ webhook: { secret } }).success).toBe(false),
+test.each([
+  "SWARMDEX_TOKEN",
+  "SWARMDEX_GITHUB_WEBHOOK_SECRET",
+  "SWARMDEX_GITEA_WEBHOOK_SECRET",
+  "SWARMDEX_NOTIFY_SECRET",
+  "whsec_abc",
+])("a webhook cannot borrow %s", (secret) =>
+  expect(triggersSchema.safeParse({ webhook: { secret } }).success).toBe(false),
 );
 
 test.each(["* * * * * *", "0 0 30 2 *", "2030-01-01T00:00:00", "nightly"])("%s is no schedule", (schedule) =>

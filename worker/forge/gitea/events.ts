@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { Payload } from "../../../schema/templates/deliveries.ts";
 import type { NamedPayload } from "../forge.ts";
-import { pullRequestSchema } from "./pull-requests.ts";
+import { translateHead } from "./pull-requests.ts";
 
 /** Gitea has an event for each verdict. Its `pull_request_comment` is a review too. */
 const REVIEW_STATES = new Map([
@@ -68,9 +68,8 @@ function reshape(given: Payload): Payload {
   const payload = { ...given };
   const owner = partOf(partOf(payload.repository).owner).login;
   if (payload.pull_request) {
-    // One that cannot be read has no known source, and so counts as a fork's.
-    const unread = { ...partOf(payload.pull_request), head: null };
-    payload.pull_request = pullRequestSchema.safeParse(payload.pull_request).data ?? unread;
+    const pull = partOf(payload.pull_request);
+    payload.pull_request = { ...pull, head: translateHead(partOf(pull.head)) };
   }
   for (const key of ["issue", "pull_request", "comment", "review"].filter((each) => payload[each])) {
     const writing = partOf(payload[key]);

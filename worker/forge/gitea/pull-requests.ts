@@ -20,15 +20,17 @@ const endSchema = z.looseObject({
  * With no label it came by AGit, a push to `refs/for/BRANCH` that any reader may make. Gitea names the repository
  * itself as its source, but it deserves the trust of a fork.
  */
-const headSchema = endSchema.transform((head) => (head.label ? { ...head, ref: head.label } : { ...head, repo: null }));
+export function translateHead<Head extends Record<string, unknown>>(head: Head): Head {
+  if (head.label === "") return { ...head, repo: null };
+  return String(head.ref).startsWith("refs/pull/") && head.label ? { ...head, ref: head.label } : head;
+}
 
-/** Gives GitHub's shape, from the API or from a webhook. */
-export const pullRequestSchema = z.looseObject({
+const pullRequestSchema = z.looseObject({
   number: z.int(),
   state: z.string(),
   html_url: z.string(),
   body: z.string(),
-  head: headSchema,
+  head: endSchema.transform(translateHead),
   base: endSchema,
 });
 
