@@ -1,9 +1,10 @@
 // Sends requests to Gitea's API, and turns every failure into a `ForgeError`.
 import { z } from "zod";
-import { cutText, messageOf, oneLine, parseJsonOrUndefined } from "../../../schema/text.ts";
+import { cutText, messageOf, oneLine, parseJsonOrUndefined, wasCut } from "../../../schema/text.ts";
 import type { Env } from "../../env.ts";
 import { readSettings } from "../../settings.ts";
 import { ForgeError } from "../error.ts";
+import { readStart } from "../read-start.ts";
 
 const TIMEOUT_MS = 20_000;
 /** Gitea's default for `MAX_RESPONSE_ITEMS`. A server may give fewer. */
@@ -23,7 +24,7 @@ export interface ApiCall {
 }
 
 interface Answer {
-  /** Reading stops once it is past the limit. */
+  /** Cut to the limit that was asked for. */
   text: string;
   headers: Headers;
 }
@@ -40,17 +41,8 @@ function toRefusal({ status }: Response, text: string): ForgeError {
   return new ForgeError(message, retryable, retryAt, status);
 }
 
-async function readStart({ body }: Response, length: number): Promise<string> {
-  let text = "";
-  for await (const chunk of body?.pipeThrough(new TextDecoderStream()) ?? []) {
-    text += chunk;
-    if (text.length > length) break;
-  }
-  return text;
-}
-
 function parseAnswer<Value>({ text }: Answer, schema: z.ZodType<Value>): Value {
-  if (text.length > ANSWER_BYTES) throw new ForgeError("Gitea's answer is over 16 MiB: ask for less at once");
+  if (wasCut(text, ANSWER_BYTES)) throw new ForgeError("Gitea's answer is over 16 MiB: ask for less at once");
   const parsed = schema.safeParse(parseJsonOrUndefined(text));
   if (!parsed.success) throw new ForgeError("Gitea's answer was cut off or not as documented", true);
   return parsed.data;
@@ -76,7 +68,7 @@ export class GiteaClient {
   }
 
   async textStart(call: ApiCall, maxBytes: number): Promise<string> {
-    return cutText((await this.#send(call, maxBytes)).text, maxBytes);
+    return (await this.#send(call, maxBytes)).text;
   }
 
   async *list<Item>(call: ApiCall, pageSchema: z.ZodType<Item[]>, maxPages: number): AsyncGenerator<Item> {
@@ -92,7 +84,7 @@ export class GiteaClient {
     }
   }
 
-  async #send({ method, path, query = {}, body }: ApiCall, length: number): Promise<Answer> {
+  async #send({ method, path, query = {}, body }: ApiCall, maxBytes: number): Promise<Answer> {
     const { SWARMDEX_GITEA_URL: server, SWARMDEX_GITEA_TOKEN: token } = readSettings(this.env);
     if (!server || !token) throw new ForgeError("Set both SWARMDEX_GITEA_URL and SWARMDEX_GITEA_TOKEN");
     const url = new URL(`${server.replace(/\/+$/, "")}/api/v1${path}`);
@@ -107,7 +99,7 @@ export class GiteaClient {
         redirect: "manual",
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });
-      const text = await readStart(response, length);
+      const text = response.body ? await readStart(response.body, maxBytes) : "";
       if (!response.ok) throw toRefusal(response, text);
       return { text, headers: response.headers };
     } catch (error) {
