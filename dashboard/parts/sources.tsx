@@ -63,9 +63,9 @@ function SourceList({ sources }: { sources: LayerSource[] }): VNode {
 function Source({ source }: { source: LayerSource }): VNode {
   const facts = Object.entries(SOURCE_COLUMNS).map(([name, cell]) => [name, cell(source)]);
   return (
-    <section>
+    <section class="source">
       <h2>Source</h2>
-      <Facts of={{ ...Object.fromEntries(facts), "Connected by": source.created_by }} />
+      <Facts of={{ ...Object.fromEntries(facts), "Set by": source.created_by }} />
       {source.last_deploy && <Report deploy={source.last_deploy} />}
     </section>
   );
