@@ -6,6 +6,7 @@ import { readManifest } from "../../worker/catalog/manifest.ts";
 import { readPackedText } from "../../worker/catalog/texts.ts";
 import { EDGE_FORMAT, EdgeStore } from "../../worker/edge/store.ts";
 import { ReporterObject } from "../../worker/reporter/object.ts";
+import { SourceObject } from "../../worker/source/object.ts";
 import { InboxObject } from "../../worker/triggers/inbox.ts";
 import { TriggerObject } from "../../worker/triggers/object.ts";
 import { call, get, poolWithRunner, task, until } from "../support/in-workerd.ts";
@@ -22,6 +23,7 @@ test.each([
   ["TRIGGERS", TriggerObject, 2],
   ["INBOX", InboxObject, 1],
   ["REPORTER", ReporterObject, 1],
+  ["SOURCES", SourceObject, 1],
 ])("the object of %s notes its format, and does not start on a newer one", (binding, Class, format) =>
   runInDurableObject(env[binding].getByName(crypto.randomUUID()), (_, state) => {
     expect(state.storage.kv.get("format")).toBe(format);
