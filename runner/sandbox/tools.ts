@@ -36,8 +36,8 @@ const VERSION_MANAGERS = [
 /** What programs in `bin` look for beside it. Not `etc` or `share`, where settings and data are kept. */
 const BESIDE_BIN = ["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 const PROGRAM_FOLDER = /\/(?:s?bin|shims)$/;
-/** The sandbox itself runs these, so they are shown from whatever folder of the PATH has them. */
-const OWN_PROGRAMS = ["bash", "socat", "git"];
+/** The runner itself runs these in the sandbox, so they are shown from whatever folder of the PATH has them. */
+const OWN_PROGRAMS = ["bash", "socat", "git", "git-lfs"];
 const NAMED_BY_VARIABLES = ["JAVA_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
 
 /** `env` is the runner's own: a swarm's variables must not choose what it may read. */
