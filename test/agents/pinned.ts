@@ -29,6 +29,7 @@ for (const name of [
   "uname",
   "node",
   "grep",
+  "find",
   "bwrap",
   "socat",
 ]) {
