@@ -1,12 +1,9 @@
 // Starts that no forge made, and their pull requests on a real Gitea.
 import { afterAll, expect, test, vi } from "vitest";
-import { startRunner } from "../../runner/index.ts";
-import { swarmdex } from "../support/command.ts";
-import { cleanEnv, folder, git } from "../support/files.ts";
-import { ADMIN_TOKEN, startServer } from "../support/server.ts";
+import { startCommand, swarmdex } from "../support/command.ts";
+import { folder, git } from "../support/files.ts";
+import { startServer } from "../support/server.ts";
 import { eventually, startGitea } from "./gitea.ts";
-
-vi.stubEnv("HOME", cleanEnv.HOME);
 
 const SECRET = "a-secret-for-tests";
 const gitea = await startGitea();
@@ -18,12 +15,10 @@ const server = await startServer({
 });
 const repo = await gitea.repository(owner, "shop", { source: "one\n" });
 await repo.webhook(`${server.url}/hooks/gitea`, SECRET, ["issue_comment", "pull_request_comment"]);
-folder({ ".git-credentials": `${new URL("/", owner.remote(repo.fullName))}\n` }, cleanEnv.HOME);
-git(cleanEnv.HOME, "config", "--file", ".gitconfig", "credential.helper", "store");
-const runner = await startRunner({
-  ...{ serverUrl: server.url, token: ADMIN_TOKEN, name: "only", dir: folder(), listenPort: 0, log() {} },
-  ...{ repos: [repo.cloneUrl], executors: ["command"], capacity: 2 },
-});
+const home = folder({ ".git-credentials": `${new URL("/", owner.remote(repo.fullName))}\n` });
+git(home, "config", "--file", ".gitconfig", "credential.helper", "store");
+const flags = ["--dir", folder(), "--repo", repo.cloneUrl, "--executors", "command"];
+const runner = startCommand(["runner", ...flags], { env: { ...server.env, HOME: home } });
 afterAll(() => runner.stop().then(() => Promise.all([server.stop(), gitea.stop()])));
 
 const openPulls = () => owner.get(`${repo.route}/pulls?state=open`);
@@ -58,11 +53,13 @@ function pushTo(branch, files) {
 test("a schedule opens one pull request, adds to it while it is open, and keeps a person's commits", async () => {
   await deploy({ on: { schedule: "* * * * *" } });
   const tick = await found(async () => (await server.get("/v1/deliveries")).deliveries.find((each) => !each.pending));
-  // Further runs are replays of that tick.
+  // Further runs are replays of that tick, each of the one before.
   const on = { schedule: "0 0 29 2 *" };
   await deploy({ on });
+  let last = tick.id;
   async function runAgain() {
-    const { id } = await server.expectStatus(202, "POST", `/v1/deliveries/${tick.id}/replay`, { again: true });
+    const { id } = await server.expectStatus(202, "POST", `/v1/deliveries/${last}/replay`, { again: true });
+    last = id;
     return found(async () => {
       const { pending, outcomes } = await server.get(`/v1/deliveries/${id}`);
       return !pending && outcomes[0].swarm;
