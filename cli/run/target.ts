@@ -62,6 +62,7 @@ export async function planOfFile(file: string, { inputs = {}, repo }: TemplateSt
   const expanded = expandTemplate({ ...template, name, repo: repo ?? template.repo }, { inputs });
   if (!expanded.ok) throw new UserError(`${file}: ${expanded.detail}`);
   const { plan } = expanded.value;
+  const report = { pull_request: template.report.pull_request };
   // `repo: null` asks for no repository, where leaving it out asks for the checkout's.
-  return { ...plan, repo: plan.repo ?? template.repo };
+  return { ...plan, report, repo: plan.repo ?? template.repo };
 }

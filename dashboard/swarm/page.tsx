@@ -59,7 +59,7 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
       </Heading>
       <p class="muted">
         Started by {swarm.created_by} <Ago time={swarm.created_at} />
-        {swarm.source && `, from the template ${swarm.source.template}`}
+        {swarm.source?.template && `, from the template ${swarm.source.template}`}
         {swarm.repo && (
           <span title={swarm.repo.url}>, in {repoKey(swarm.repo.url)?.split("/").slice(-2).join("/")}</span>
         )}

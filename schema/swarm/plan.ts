@@ -77,6 +77,10 @@ export const planSchema = z
       .nullish()
       .describe("Confines a swarm of commands too. One with an agent, or that a forge's event started, always is."),
     publish: publishSchema.nullish(),
+    report: z
+      .strictObject({ pull_request: z.boolean().default(false) })
+      .nullish()
+      .describe("With `pull_request`, the branch gets one, if the server has credentials for the repository's forge."),
     budget: budgetSchema.nullish(),
     notify: z.url().max(2048).nullish().describe("Gets a signed webhook on each occasion of `notify_on`."),
     notify_on: z.array(notifyOccasionSchema).min(1).max(16).nullish().describe("`[ended]` by default."),

@@ -32,10 +32,10 @@ const forgeTargetSchema = z.object({
 });
 export type ForgeTarget = z.infer<typeof forgeTargetSchema>;
 
-/** How a swarm that came from a template was started. */
+/** How a swarm that came from a template, or that reports to a forge, was started. */
 export const sourceSchema = z
   .object({
-    template: z.string(),
+    template: z.string().nullable().describe("Null for a plain plan that asked for a pull request."),
     trigger: z.enum([...FORGE_NAMES, "webhook", "schedule", "api"]),
     /** Its entry in the delivery log. */
     delivery: z.string().nullable(),

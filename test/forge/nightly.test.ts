@@ -117,3 +117,15 @@ test.each([
   const pull = await found(async () => (await openPulls()).find(({ head }) => head.ref === branch));
   expect(pull.base.ref).toBe(base);
 });
+
+test("a plain plan opens a pull request only if it asks for one", async () => {
+  const plan = { repo: { url: repo.cloneUrl }, subtasks: [{ id: "plain", run: "touch plain" }] };
+  const submit = async (fields) =>
+    ended((await server.expectStatus(201, "POST", "/v1/swarms", { ...plan, ...fields })).id);
+  const silent = await submit({});
+  const asking = await submit({ report: { pull_request: true } });
+  await found(async () => (await openPulls()).some(({ head }) => head.ref === asking.branch));
+  expect(silent.source).toBeNull();
+  expect((await openPulls()).map(({ head }) => head.ref)).not.toContain(silent.branch);
+  expect((await server.get(`/v1/swarms/${asking.id}/plan`)).report).toEqual({ pull_request: true });
+});

@@ -79,14 +79,14 @@ export class ReporterObject extends DurableObject<Env> {
     }
   }
 
-  #publish(swarm: Swarm, template: string, { forge: forgeName, target }: Destination): Promise<number | null> {
+  #publish(swarm: Swarm, template: string | null, { forge: forgeName, target }: Destination): Promise<number | null> {
     const { kv } = this.ctx.storage;
     const forge = forgeNamed(forgeName);
     const api = forge.open(this.env, target);
     const paceKey = `pace:${forge.rateAccount(this.env, target.repository)}`;
     const pace = kv.get<Pace>(paceKey) ?? newPace();
     const report = this.#store.read(swarm.id) ?? newReport();
-    const name = `swarmdex/${template}`;
+    const name = template === null ? "swarmdex" : `swarmdex/${template}`;
     const ownsStatus =
       target.sha !== null &&
       this.#store.claimStatus(swarm.id, `${target.repository} ${target.sha} ${name}`, swarm.created_at);

@@ -5,6 +5,7 @@ import { type Caller, requirePool } from "../auth/caller.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { findHeader } from "./access.ts";
+import { sourceOfPlan } from "./destination.ts";
 import { admit } from "./history/admission.ts";
 import { prepare } from "./prepare.ts";
 import { createSwarm, type Origin } from "./rules/create.ts";
@@ -24,7 +25,7 @@ export async function submitSwarm(
   plan: Plan,
   caller: Caller,
   key: string | undefined,
-  source: Source | null = null,
+  source: Source | null = sourceOfPlan(env, plan),
 ): Promise<Submitted> {
   requirePool(caller, plan.pool ?? "default");
   const id = await swarmIdFor(caller, key ?? crypto.randomUUID());

@@ -10,10 +10,10 @@ import type { Caller } from "../auth/caller.ts";
 import { type FoundTemplate, listTemplates } from "../catalog/find-template.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
+import { destinationFor } from "../swarm/destination.ts";
 import { type Submitted, submitSwarm, swarmIdFor } from "../swarm/submit.ts";
 import { admitStart } from "../triggers/access.ts";
 import { requireRepository } from "../triggers/needs-repository.ts";
-import { destinationFor } from "../triggers/offer.ts";
 import { describeStart } from "../triggers/starts.ts";
 
 export async function requireTemplate(env: Env, selection: Partial<Selection>, name: string): Promise<FoundTemplate> {

@@ -1,12 +1,11 @@
 // Where a swarm that no forge started offers its work: in a new pull request, or in the open one of its schedule.
-import { branchRef, commitSchema } from "../../schema/git.ts";
+import { branchRef } from "../../schema/git.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import { DEFAULT_BRANCH, type Destination } from "../../schema/swarm/source.ts";
 import type { Template } from "../../schema/templates/template.ts";
 import type { Env } from "../env.ts";
-import { findHosted, forgeNamed } from "../forge/registry.ts";
-
-type Repo = NonNullable<Plan["repo"]>;
+import { forgeNamed } from "../forge/registry.ts";
+import { destinationFor } from "../swarm/destination.ts";
 
 export interface Offer {
   plan: Plan;
@@ -17,28 +16,6 @@ export interface Offer {
 export interface Published {
   branch: string;
   base: string;
-}
-
-/** The branch that the swarm starts from. Work on a tag or a commit is offered to the default branch. */
-function baseOf({ ref, branch }: Repo): string {
-  const name = ref?.replace(/^refs\/heads\//, "");
-  if (!name || name === branch) return DEFAULT_BRANCH;
-  return name.startsWith("refs/") || commitSchema.safeParse(name).success ? DEFAULT_BRANCH : name;
-}
-
-/** Asks the forge nothing, so that its outage stops no start. */
-export function destinationFor(env: Env, { report }: Template, { repo }: Plan): Destination | null {
-  const hosted = repo && report.pull_request ? findHosted(env, repo.url) : null;
-  if (!repo || !hosted) return null;
-  const target = {
-    repository: hosted.repository,
-    installation: null,
-    issue: null,
-    sha: null,
-    ...(typeof report.status === "object" && { status_from: report.status }),
-    pull_request: { base: baseOf(repo), closes: null, status: report.status !== false },
-  };
-  return { forge: hosted.forge, target };
 }
 
 /**

@@ -3,6 +3,7 @@ import { isForgeName } from "../../../schema/forges.ts";
 import type { PlanInput } from "../../../schema/swarm/plan.ts";
 import { asLiteral } from "../../../schema/swarm/plan-placeholders.ts";
 import { DEFAULT_AGENT_ROUNDS, DEFAULT_COMMAND_ROUNDS } from "../../../schema/swarm/rounds.ts";
+import { destinationOf } from "../../../schema/swarm/source.ts";
 import type { TaskSpec } from "../rules/records.ts";
 import type { SwarmState, Task } from "../rules/state.ts";
 
@@ -54,6 +55,7 @@ export function renderPlan(swarm: SwarmState, specs: readonly TaskSpec[]): PlanI
     verify_labels: verify?.labels,
     sandbox: saysSandbox(swarm) || null,
     publish: config.publish && withoutDefaults(config.publish),
+    report: destinationOf(header.source)?.target.pull_request && { pull_request: true },
     ...config.layers,
     budget: progress.budget && withoutDefaults(progress.budget),
     on_conflict: resolver && "resolve",
