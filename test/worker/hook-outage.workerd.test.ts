@@ -85,6 +85,42 @@ test("events wait out a long outage of the trigger object, and come in by themse
   await until(async () => (await runInDurableObject(inbox(), left)) === 0);
 });
 
+test("events that the trigger object always throws on hold up no others, and are not lost", async () => {
+  const { receive } = TriggerObject.prototype;
+  const down = vi.spyOn(TriggerObject.prototype, "receive").mockRejectedValue(new Error("down"));
+  for (const zen of ["Bad 1", "Bad 2", "Good 1", "Good 2"]) await send("github", { zen });
+  down.mockImplementation(async function (receipt, payload) {
+    if (payload.includes("Bad")) throw new Error("not this one");
+    return receive.call(this, receipt, payload);
+  });
+  const latestZens = async (count) => {
+    const { deliveries } = await get(`/v1/deliveries?limit=${count}`);
+    const read = await Promise.all(deliveries.map(({ id }) => get(`/v1/deliveries/${id}`)));
+    return read.map(({ payload }) => payload.zen).sort();
+  };
+  for (let minute = 0; minute < 6; minute++) await pass(60, inbox, inbox);
+  expect(await latestZens(2)).toEqual(["Good 1", "Good 2"]);
+
+  down.mockRestore();
+  await pass(300, inbox, inbox);
+  await until(async () => (await latestZens(4)).join() === "Bad 1,Bad 2,Good 1,Good 2");
+});
+
+test("the same signed body is a repeat for 12 hours, then a new event, and its signature is forgotten", async () => {
+  await deployHook();
+  const started = [];
+  for (const hours of [0, 11, 2, 11]) {
+    await pass(hours * 3600);
+    started.push(...(await send("chore", { alert: "The disk is full" })).swarms);
+  }
+  expect(started.map((swarm) => started.indexOf(swarm))).toEqual([0, 0, 2, 2]);
+
+  await pass(31 * 86_400);
+  await send("chore", { alert: "Another" });
+  const rows = (_, { storage }) => storage.sql.exec("SELECT count(*) AS count FROM signatures").one().count;
+  expect(await runInDurableObject(triggers(env), rows)).toBe(1);
+});
+
 test("a sender is told if nothing can keep its event", async () => {
   const fail = () => Promise.reject(marked({ overloaded: true }));
   const down = { getByName: () => ({ receive: fail, keep: fail }) };

@@ -43,6 +43,12 @@ export async function describeEvent(envelope: Envelope, payload: Payload): Promi
   };
 }
 
+/** A webhook that is known only by its body is the same event `until` a time. The same body after that is another. */
+export async function limitIdentity(arrival: IncomingEvent, until: number): Promise<IncomingEvent> {
+  if (arrival.signed_with?.kind !== "hmac-sha256") return arrival;
+  return describeEvent({ ...arrival, sender_id: `${arrival.sender_id} until ${new Date(until).toISOString()}` }, {});
+}
+
 /** An event as its sender gave it. A forge's is translated here, so all that is stored is in the shared vocabulary. */
 export async function readEvent(
   envelope: Envelope,

@@ -38,7 +38,7 @@ export function showDelivery(
   id: number,
   { arrival, received_at, due_at, replay_of, reason, outcomes, effects = [] }: StoredDelivery,
 ): TriggerDelivery {
-  const { key, occurred_at, signed_with, ...shown } = arrival;
+  const { key, opening_key, occurred_at, signed_with, ...shown } = arrival;
   const state = { replay_of, pending: due_at !== null, reason, outcomes, effects };
   return { id: String(id), received_at: new Date(received_at).toISOString(), ...shown, ...state };
 }

@@ -15,6 +15,9 @@ const INBOX_FORMAT = 1;
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 60_000;
 const HAND_OVER_MS = 30_000;
+const SET_ASIDE_MS = 300_000;
+
+type Kept = { id: number; receipt: string };
 
 /** Keeps the events that the trigger object could not take, and hands them over one at a time, oldest first. */
 export class InboxObject extends DurableObject<Env> {
@@ -25,7 +28,10 @@ export class InboxObject extends DurableObject<Env> {
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     claimFormat("The inbox of the triggers", ctx.storage.kv, INBOX_FORMAT);
-    this.#sql.exec("CREATE TABLE IF NOT EXISTS kept (id INTEGER PRIMARY KEY, receipt TEXT NOT NULL)");
+    this.#sql.exec(`
+      CREATE TABLE IF NOT EXISTS kept (
+        id INTEGER PRIMARY KEY, receipt TEXT NOT NULL,
+        tries INTEGER NOT NULL DEFAULT 0, due_at INTEGER NOT NULL DEFAULT 0)`);
     this.#payloads = new Payloads(this.#sql);
   }
 
@@ -43,28 +49,42 @@ export class InboxObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     this.#alarm.fired();
-    const [oldest] = this.#sql.exec<{ id: number; receipt: string }>("SELECT * FROM kept ORDER BY id LIMIT 1");
-    if (!oldest) return;
     const { kv } = this.ctx.storage;
-    try {
-      await this.#handOver(JSON.parse(oldest.receipt), await this.#payloads.read(oldest.id));
-    } catch (error) {
-      logError("inbox_waiting", error);
+    const [oldest] = this.#sql.exec<Kept>("SELECT * FROM kept WHERE due_at <= ? ORDER BY id LIMIT 1", Date.now());
+    if (oldest && !(await this.#handOver(oldest)) && !(await this.#overtake(oldest))) {
       const failures = (kv.get<number>("failures") ?? 0) + 1;
       kv.put("failures", failures);
       return this.#alarm.armBy(Date.now() + backoffMs(failures, LONGEST_WAIT_MS, Math.random()));
     }
     kv.delete("failures");
-    this.#sql.exec("DELETE FROM kept WHERE id = ?", oldest.id);
-    this.#payloads.delete(oldest.id);
-    this.#alarm.armBy(Date.now());
+    const { due_at } = this.#sql.exec<{ due_at: number | null }>("SELECT min(due_at) AS due_at FROM kept").one();
+    if (due_at !== null) this.#alarm.armBy(Math.max(due_at, Date.now()));
   }
 
-  /** Throws if the event has to stay. */
-  async #handOver(receipt: Receipt, payload: string): Promise<void> {
-    const taken = await within<Answer<unknown>>(HAND_OVER_MS, triggers(this.env).receive(receipt, payload));
-    if (taken.ok) return;
-    if (taken.status === 429) throw new Error(taken.detail);
-    logError("kept_delivery_refused", taken.detail);
+  /** Tries another event. If that gets in, there is no outage: the fault is with `stuck`, which steps aside. */
+  async #overtake(stuck: Kept): Promise<boolean> {
+    const query = "SELECT * FROM kept WHERE id != ? AND due_at <= ? ORDER BY tries, id LIMIT 1";
+    const [other] = this.#sql.exec<Kept>(query, stuck.id, Date.now());
+    if (!other || !(await this.#handOver(other))) return false;
+    this.#sql.exec("UPDATE kept SET due_at = ? WHERE id = ?", Date.now() + SET_ASIDE_MS, stuck.id);
+    return true;
+  }
+
+  /** `false` if the event has to stay. */
+  async #handOver({ id, receipt }: Kept): Promise<boolean> {
+    this.#sql.exec("UPDATE kept SET tries = tries + 1 WHERE id = ?", id);
+    try {
+      const payload = await this.#payloads.read(id);
+      const receiving = triggers(this.env).receive(JSON.parse(receipt), payload);
+      const taken = await within<Answer<unknown>>(HAND_OVER_MS, receiving);
+      if (!taken.ok && taken.status === 429) throw new Error(taken.detail);
+      if (!taken.ok) logError("kept_delivery_refused", taken.detail);
+    } catch (error) {
+      logError("inbox_waiting", error);
+      return false;
+    }
+    this.#sql.exec("DELETE FROM kept WHERE id = ?", id);
+    this.#payloads.delete(id);
+    return true;
   }
 }

@@ -11,7 +11,7 @@ import { Alarm, earliest } from "../durable/alarm.ts";
 import { atMost } from "../durable/at-most.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
-import { describeEvent, type IncomingEvent } from "./arrival.ts";
+import { describeEvent, type IncomingEvent, limitIdentity } from "./arrival.ts";
 import { DeliveryLog, type Receipt, type StoredDelivery, showDelivery, tooManyDeliveries } from "./delivery-log.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { DeliveryHandler } from "./handlers.ts";
@@ -64,9 +64,10 @@ export class TriggerObject extends DurableObject<Env> {
 
   /** Safe to repeat: the second delivery of an event starts nothing. */
   async receive({ arrival, received_at, signature }: Receipt, payload: string): Promise<Answer<TriggerDelivery>> {
-    const reason = signature && this.#signatures.claim(signature, Date.now());
-    if (reason) return refuse(401, "bad_signature", reason);
-    return this.#take(arrival, payload, { order: [arrival.occurred_at ?? received_at, null] });
+    const validUntil = signature && this.#signatures.claim(signature, received_at);
+    if (validUntil && !validUntil.ok) return refuse(401, "bad_signature", validUntil.detail);
+    const event = validUntil ? await limitIdentity(arrival, validUntil.value) : arrival;
+    return this.#take(event, payload, { order: [arrival.occurred_at ?? received_at, null] });
   }
 
   async #take(

@@ -3,6 +3,7 @@
 import { sha256Hex } from "../../schema/hash.ts";
 import { pickSettings } from "../../schema/settings.ts";
 import { type SignatureKind, secretNameSchema } from "../../schema/templates/trigger.ts";
+import { HOUR_MS } from "../../schema/time.ts";
 import type { Env } from "../env.ts";
 import { hmac } from "../webhooks/hmac.ts";
 import { SECRET_PREFIX } from "../webhooks/signed-post.ts";
@@ -10,6 +11,8 @@ import { sameSignature } from "./signatures.ts";
 
 /** What the Standard Webhooks libraries allow. */
 const TOLERANCE_SECONDS = 300;
+/** How long equal bodies are one event. It outlasts a sender's retries, and ends before a daily job's next call. */
+const SAME_BODY_MS = 12 * HOUR_MS;
 /** A sender signs more than once only while it rotates its secret. */
 const MOST_SIGNATURES = 8;
 /** In hex or base64, after an optional label such as `sha256=` or `v1=`. */
@@ -92,7 +95,7 @@ function schemeOf(kind: SignatureKind, headers: Headers, body: Blob): Scheme {
       content: body,
       eventId: async () =>
         `sha256:${new Uint8Array(await crypto.subtle.digest("SHA-256", await body.bytes())).toHex()}`,
-      validUntil: Number.MAX_SAFE_INTEGER,
+      validUntil: Date.now() + SAME_BODY_MS,
     };
   }
   const id = headers.get("webhook-id") ?? "";
