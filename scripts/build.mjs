@@ -20,8 +20,9 @@ const draft = await mkdtemp(".dist-");
 
 async function buildWorker() {
   await tool`wrangler deploy --dry-run --outdir ${draft}/worker`;
-  // The Worker imports the dashboard from dist/, so wrangler has it built there.
-  await cp("dist/dashboard", `${draft}/dashboard`, { recursive: true });
+  // The Worker imports these from dist/, so wrangler has them built there.
+  for (const folder of ["dashboard", "tokenizer"])
+    await cp(`dist/${folder}`, `${draft}/${folder}`, { recursive: true });
   // Reading the bindings here spares `serve` the second that loading wrangler takes.
   const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
   const { workerOptions } = unstable_getMiniflareWorkerOptions("wrangler.toml");
@@ -45,8 +46,8 @@ async function buildCommand() {
     ...FOR_NODE,
     entryPoints: { cli: "cli/main.ts", "workerd-host": "cli/serve/workerd-host.ts" },
     chunkNames: "cli/[name]-[hash]",
-    // These find native code or large data beside their own files, or use `__filename`, which an ES module lacks.
-    external: ["miniflare", "fs-native-extensions", "gpt-tokenizer", "write-file-atomic"],
+    // These find native code beside their own files, or use `__filename`, which an ES module lacks.
+    external: ["miniflare", "fs-native-extensions", "write-file-atomic"],
     plugins: [withoutZodLocales],
     // Bundled CommonJS calls `require` for Node's own modules.
     banner: {

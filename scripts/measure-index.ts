@@ -1,9 +1,10 @@
 // Prints the token figures of docs/index.md for any folder of agents.
 
 import { openDirectory, readDirectory } from "../cli/catalog/read-directory.ts";
+import { tokensIn } from "../cli/catalog/tokenizer.ts";
 import { table } from "../cli/columns.ts";
 import { print, say } from "../cli/terminal.ts";
-import { countLine, tokensIn } from "../formats/folder/index-definitions.ts";
+import { countLine } from "../formats/folder/index-definitions.ts";
 import { readAgain } from "../formats/folder/read-folder.ts";
 import { formatCount } from "../schema/limits.ts";
 import { messageOf } from "../schema/text.ts";
@@ -13,7 +14,7 @@ function measure(dir: string): string[] {
   if (agents.length === 0) throw new Error(`${dir} has no agents`);
   const totals = { prompts: 0, "full index": 0, "short index": 0 };
   for (const agent of agents) {
-    const { tokens } = countLine(agent);
+    const { tokens } = countLine(agent, tokensIn);
     totals.prompts += tokensIn(readAgain(openDirectory(dir), agent).body);
     totals["full index"] += tokens.full;
     totals["short index"] += tokens.short;

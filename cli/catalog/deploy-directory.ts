@@ -12,6 +12,7 @@ import { type Definition, type Publication, publicationSchema } from "../../sche
 import { commitSchema } from "../../schema/git.ts";
 import { layersToRead, parseLayer } from "./layer.ts";
 import { openDirectory } from "./read-directory.ts";
+import { tokensIn } from "./tokenizer.ts";
 
 export interface DeployOptions extends Omit<FolderDeployOptions, "commitOf"> {
   /** `project` by default. */
@@ -38,7 +39,7 @@ export async function deployDirectory(client: Client, dir: string, options: Depl
       return dryRun(client, source, layer, release, skillFiles);
     },
   };
-  return deployFolder(target, source, {
+  return deployFolder(target, source, tokensIn, {
     ...options,
     commitOf: async (definitions) => origin?.commit ?? cleanCommit(dir, definitions),
   });

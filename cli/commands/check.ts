@@ -18,7 +18,8 @@ export const checkCommand: Command = new Command("check")
     if (deployable) {
       // Throws where the folder as a whole passes a limit, as a deploy would.
       const { prepareRelease } = await import("../../formats/folder/release.ts");
-      prepareRelease(source, unread, definitions);
+      const { tokensIn } = await import("../catalog/tokenizer.ts");
+      prepareRelease(source, unread, definitions, tokensIn);
     }
     if (options.json) printJson({ deployable, files });
     const summary = `Checked ${dir}: ${countFiles(files)}.${deployable ? "" : " A deploy would publish nothing."}`;

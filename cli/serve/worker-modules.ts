@@ -3,7 +3,7 @@ import { readdir } from "node:fs/promises";
 import path from "node:path";
 
 interface WorkerModule {
-  type: "ESModule" | "Text";
+  type: "ESModule" | "Text" | "Data";
   path: string;
 }
 
@@ -13,6 +13,8 @@ interface WorkerModule {
  */
 export async function listWorkerModules(folder: string): Promise<WorkerModule[]> {
   const entry: WorkerModule = { type: "ESModule", path: path.join(folder, "index.js") };
-  const textFiles = (await readdir(folder)).filter((name) => /\.(md|txt)$/.test(name));
-  return [entry, ...textFiles.map((name): WorkerModule => ({ type: "Text", path: path.join(folder, name) }))];
+  const names = await readdir(folder);
+  const modulesOf = (type: WorkerModule["type"], pattern: RegExp): WorkerModule[] =>
+    names.filter((name) => pattern.test(name)).map((name) => ({ type, path: path.join(folder, name) }));
+  return [entry, ...modulesOf("Text", /\.(md|txt)$/), ...modulesOf("Data", /\.bin$/)];
 }

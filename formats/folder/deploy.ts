@@ -1,8 +1,10 @@
 // A deploy of a folder, the same from the command and from a push.
 import type { Definition, Publication, Release } from "../../schema/catalog/catalog.ts";
 import type { Review } from "../../schema/catalog/changes.ts";
+import type { TokenCounter } from "../tokenizer/token-counter.ts";
 import { type FileSource, FolderError } from "./file-source.ts";
 import { addNote, type FileReport, readFolder, type SkillFiles } from "./read-folder.ts";
+import { prepareRelease } from "./release.ts";
 import { describeEmpty } from "./report.ts";
 import { type TextStore, upload } from "./upload.ts";
 
@@ -52,6 +54,7 @@ export interface DeployReport {
 export async function deployFolder(
   target: DeployTarget,
   source: FileSource,
+  tokensIn: TokenCounter,
   options: FolderDeployOptions,
 ): Promise<DeployReport> {
   const { layer } = target;
@@ -73,11 +76,9 @@ export async function deployFolder(
       withheld: [{ code: "refused", message: "A file was refused" }],
     };
   }
-  // It loads the tokenizer, which is slow, and both a local run and the Worker import this module before they need it.
-  const { prepareRelease } = await import("./release.ts");
   // Before the first request: the server would close a connection that idled through this.
   const { seed, replace, strict } = options;
-  const release = { ...prepareRelease(source, unread, definitions), commit, seed, replace, strict };
+  const release = { ...prepareRelease(source, unread, definitions, tokensIn), commit, seed, replace, strict };
   if (!options.dryRun) await upload(target, source, definitions, skillFiles);
   const publication = await (options.dryRun ? target.rehearse(release, skillFiles) : target.publish(release));
   noteRemarks(files, publication);

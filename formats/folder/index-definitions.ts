@@ -1,4 +1,3 @@
-import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
 import { stemmer } from "stemmer";
 import {
   type AgentDefinition,
@@ -9,6 +8,7 @@ import {
 import { indexLine, SUMMARY_CHARACTERS, shortLine, summarize } from "../../schema/catalog/summary.ts";
 import { packTerms, rarity, scoreOf, weighTerms } from "../../schema/catalog/terms.ts";
 import { byteLength, fairShare } from "../../schema/text.ts";
+import type { TokenCounter } from "../tokenizer/token-counter.ts";
 
 const LINE_TOKENS = 30;
 /** A name may fill the line by itself. */
@@ -16,12 +16,7 @@ const SHORTEST_SUMMARY_CHARACTERS = 8;
 /** Bounds what is held of each definition until the whole folder has been seen. */
 const CANDIDATE_TERMS = 1000;
 
-/** Text that spells a special token counts as text. */
-export function tokensIn(text: string): number {
-  return countTokens(text, { disallowedSpecial: new Set() });
-}
-
-export function countLine(agent: AgentDefinition): CountedLine {
+export function countLine(agent: AgentDefinition, tokensIn: TokenCounter): CountedLine {
   for (let characters = SUMMARY_CHARACTERS; ; characters = Math.floor(characters * 0.9)) {
     const summary = summarize(agent.description, characters);
     const short = tokensIn(shortLine(agent.name, summary));
@@ -35,6 +30,7 @@ export function countLine(agent: AgentDefinition): CountedLine {
 export function indexDefinitions(
   definitions: readonly Definition[],
   textOf: (definition: Definition) => string,
+  tokensIn: TokenCounter,
 ): Definition[] {
   const stem = memoizedStemmer();
   const holders = new Map<string, number>();
@@ -57,7 +53,7 @@ export function indexDefinitions(
         ownName.has(term) ? Number.MAX_SAFE_INTEGER : rarity(holders.get(term) ?? 1, definitions.length),
       );
     }
-    return { ...definition, terms, ...(definition.kind === "agent" && { line: countLine(definition) }) };
+    return { ...definition, terms, ...(definition.kind === "agent" && { line: countLine(definition, tokensIn) }) };
   });
 }
 

@@ -10,6 +10,7 @@ import {
 import { formatBytes, LIMITS, TOO_MANY_VALUES } from "../../schema/limits.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { byteLength, jsonBytes } from "../../schema/text.ts";
+import type { TokenCounter } from "../tokenizer/token-counter.ts";
 import { type FileSource, FolderError } from "./file-source.ts";
 import { indexDefinitions } from "./index-definitions.ts";
 import { type FileReport, readAgain } from "./read-folder.ts";
@@ -22,6 +23,7 @@ export function prepareRelease(
   source: FileSource,
   unread: readonly FileReport[],
   definitions: readonly Definition[],
+  tokensIn: TokenCounter,
 ): Release {
   const bodyOf = (definition: Definition): string => readAgain(source, definition).body;
   const templates = definitions.filter(({ kind }) => kind === "template");
@@ -30,7 +32,7 @@ export function prepareRelease(
 
   const release: Release = {
     commit: null,
-    definitions: indexDefinitions(definitions, bodyOf),
+    definitions: indexDefinitions(definitions, bodyOf, tokensIn),
     refused: unread.map(({ path, name }) => ({ path, name })),
   };
   const fault = findRequestFault({ ...release, commit: ANY_COMMIT });

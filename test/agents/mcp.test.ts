@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { afterAll, expect, test } from "vitest";
-import { tokensIn } from "../../formats/folder/index-definitions.ts";
+import { tokensIn } from "../../cli/catalog/tokenizer.ts";
 import { swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
 import { until } from "../support/scripted-runner.ts";

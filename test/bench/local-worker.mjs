@@ -8,10 +8,13 @@ const BUILT_WORKER = "dist/worker/index.js";
 /** With a list, Miniflare need not parse the bundle for its imports. The entry comes first. */
 async function listModules(entry) {
   const scripts = entry === BUILT_WORKER ? [entry] : [entry, BUILT_WORKER];
-  const texts = (await readdir(fromRoot("dist/worker"))).filter((name) => /\.(md|txt)$/.test(name));
+  const imported = (await readdir(fromRoot("dist/worker"))).filter((name) => /\.(md|txt|bin)$/.test(name));
   return [
     ...scripts.map((file) => ({ type: "ESModule", path: fromRoot(file) })),
-    ...texts.map((name) => ({ type: "Text", path: fromRoot(`dist/worker/${name}`) })),
+    ...imported.map((name) => ({
+      type: name.endsWith(".bin") ? "Data" : "Text",
+      path: fromRoot(`dist/worker/${name}`),
+    })),
   ];
 }
 

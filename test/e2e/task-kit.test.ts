@@ -2,10 +2,10 @@ import { LLMock } from "@copilotkit/aimock";
 import { execa } from "execa";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
+import { tokensIn } from "../../cli/catalog/tokenizer.ts";
 import { packageFile } from "../../cli/package-files.ts";
 import { ApiError, Client, TaskKit, UnreachableError } from "../../client/index.ts";
 import { loadPrompt } from "../../dist/node/schema.js";
-import { tokensIn } from "../../formats/folder/index-definitions.ts";
 import { cleanEnv, folder } from "../support/files.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 

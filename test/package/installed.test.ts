@@ -52,6 +52,12 @@ describe.concurrent.each([
     expect(files.filter((file) => /\.map$|^dashboard/.test(file))).toEqual([]);
   });
 
+  test("it holds the tokenizer's vocabulary once, and not the library", () => {
+    const files = readdirSync(path.join(project, "node_modules/swarmdex"), { recursive: true });
+    expect(files.filter((file) => file.endsWith("o200k_base.bin"))).toHaveLength(1);
+    expect(existsSync(path.join(project, "node_modules/gpt-tokenizer"))).toBe(false);
+  });
+
   test("`run` ends in a merged, verified branch", async () => {
     const subtasks = [
       { id: "a", run: "echo A > a" },

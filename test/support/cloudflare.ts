@@ -95,8 +95,8 @@ export async function startCloudflare() {
     const names = [main_module, ...Object.keys(files).filter((name) => name !== main_module)];
     const modules = names.map(async (path) => ({
       path,
-      type: path === main_module ? "ESModule" : "Text",
-      contents: await files[path].text(),
+      type: path === main_module ? "ESModule" : files[path].type === "application/octet-stream" ? "Data" : "Text",
+      contents: new Uint8Array(await files[path].arrayBuffer()),
     }));
     await miniflare.setOptions({
       ...base,

@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
+import { tokensIn } from "../../cli/catalog/tokenizer.ts";
 import { Client } from "../../client/client.ts";
-import { countLine, indexDefinitions, tokensIn } from "../../formats/folder/index-definitions.ts";
+import { countLine, indexDefinitions } from "../../formats/folder/index-definitions.ts";
 import { CATALOG_LIMITS } from "../../schema/catalog/catalog.ts";
 import { CLOSING_TOKENS, renderIndex, summarize } from "../../schema/catalog/summary.ts";
 import { sha256Hex } from "../../schema/hash.ts";
@@ -50,7 +51,7 @@ test("an index is never over its budget, in any script, counted or not", () => {
   const property = fc.property(lists, budgets, fc.constantFrom("short", "full"), (list, budget, detail) => {
     const agents = list.map(([name, description, isCounted]) => {
       const agent = defined(name, description);
-      return isCounted ? { ...agent, line: countLine(agent) } : agent;
+      return isCounted ? { ...agent, line: countLine(agent, tokensIn) } : agent;
     });
     expect(tokensIn(renderIndex(agents, { total: agents.length, detail, budget }))).toBeLessThanOrEqual(budget);
   });
@@ -73,7 +74,7 @@ test("under a budget, the nearest and the most used agents take turns", () => {
 
 test("a line takes at most 30 tokens in any script", () => {
   for (const word of ["審査", "🐝", "проверка ", "check "]) {
-    expect(countLine(defined("reviewer", word.repeat(200))).tokens.short).toBeLessThanOrEqual(30);
+    expect(countLine(defined("reviewer", word.repeat(200)), tokensIn).tokens.short).toBeLessThanOrEqual(30);
   }
 });
 
@@ -86,8 +87,10 @@ test.each(["short", "full"])("the built-in agents' %s lines are counted exactly"
 
 test("a definition with too many terms keeps its name and its rare words", () => {
   const filler = Array.from({ length: 990 }, (_, n) => `everywhere${n}`).join(" ");
-  const [{ terms }] = indexDefinitions([defined("poet", ""), defined("poet", "x")], ({ description }) =>
-    description ? filler : `${filler} sonnet`,
+  const [{ terms }] = indexDefinitions(
+    [defined("poet", ""), defined("poet", "x")],
+    ({ description }) => (description ? filler : `${filler} sonnet`),
+    tokensIn,
   );
   expect(terms.length).toBeLessThanOrEqual(CATALOG_LIMITS.termBytes);
   expect(terms).toMatch(/^ poet:\w+ sonnet:/);

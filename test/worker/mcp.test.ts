@@ -1,8 +1,8 @@
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
+import { tokensIn } from "../../cli/catalog/tokenizer.ts";
 import { Client as ApiClient } from "../../client/client.ts";
-import { tokensIn } from "../../formats/folder/index-definitions.ts";
 import { folder } from "../support/files.ts";
 import { newPool, scriptedRunner, task } from "../support/scripted-runner.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";

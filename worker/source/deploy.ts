@@ -13,6 +13,7 @@ import { layersOf, type SkillRef, skillRefOf, versionOf } from "../catalog/view.
 import type { Env } from "../env.ts";
 import { withSchedulesFollowing } from "../triggers/access.ts";
 import { openCommitFolder } from "./commit-folder.ts";
+import { loadTokenCounter } from "./tokenizer.ts";
 import { folderOf, isStillConnected, updateConnection, type Work } from "./work.ts";
 
 /** Each takes three of a call's queries to D1, and a write to KV. */
@@ -27,7 +28,7 @@ export async function deployCopies(work: Work, commit: string): Promise<DeployRe
   const source = openCommitFolder(folderOf(work, commit));
   const options = { dryRun: job.pull !== null, replace: job.replace, commitOf: async () => commit };
   try {
-    return await deployFolder(targetFor(work, source), source, options);
+    return await deployFolder(targetFor(work, source), source, await loadTokenCounter(), options);
   } catch (error) {
     if (error instanceof Unfinished) return null;
     throw error;
