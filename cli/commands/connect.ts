@@ -77,7 +77,7 @@ export const connectCommand: Command = new Command("connect")
   .addOption(layerOption())
   .option("--repo <repository>", "OWNER/NAME or a git URL (default: this checkout's origin)", parseText)
   .addOption(new Option("--forge <name>", "for OWNER/NAME, if the server has several").choices(FORGE_NAMES))
-  .option("--branch <branch>", "the branch that deploys (default: origin's default; with --repo, main)", parseText)
+  .option("--branch <branch>", "the branch that deploys (default: the repository's default branch)", parseText)
   .option("--replace", "let the first deploy remove most of the layer, or bring back what was rolled back")
   .addOption(
     new Option("--show", "show the layer's source and its last deploy").conflicts([...CONNECT_FLAGS, "remove"]),

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import path from "node:path";
 import type { SourceRequest } from "../../schema/catalog/layer-source.ts";
 import { findDefinitionFolders } from "../catalog/definition-folders.ts";
-import { findCheckout, knownBranches, originUrl } from "../own-repository.ts";
+import { findCheckout, originUrl } from "../own-repository.ts";
 import { UserError } from "../user-error.ts";
 
 type Given = Pick<SourceRequest, "branch" | "path"> & { repository?: string };
@@ -17,19 +17,7 @@ export async function fillFromCheckout(given: Given): Promise<SourceRequest> {
     const lack = checkout ? `${checkout.root} has no \`origin\`` : "This folder is in no git checkout";
     throw new UserError(`${lack}. Name the repository with --repo OWNER/NAME`);
   }
-  return {
-    repository,
-    branch: given.branch ?? (await defaultBranch(checkout.root)),
-    path: folderIn(checkout.root, given.path),
-  };
-}
-
-/** The branch that happens to be checked out may be unreviewed work, which must not be deployed on a guess. */
-async function defaultBranch(root: string): Promise<string> {
-  const { atOrigin, current } = await knownBranches(root);
-  if (atOrigin) return atOrigin;
-  if (current === "main" || current === "master") return current;
-  throw new UserError("This checkout does not know origin's default branch. Name the one that deploys with --branch");
+  return { repository, branch: given.branch, path: folderIn(checkout.root, given.path) };
 }
 
 /** From the top of the repository. A folder that is typed starts at the working directory, as it does for `deploy`. */

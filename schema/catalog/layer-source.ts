@@ -29,7 +29,7 @@ const branchSchema = refSchema
 export const sourceRequestSchema = z.strictObject({
   repository: z.string().trim().min(1).max(2048).describe("`owner/name`, or a URL that it is cloned from."),
   forge: forgeNameSchema.optional().describe("By default the forge of the URL, or the only one that is set up."),
-  branch: branchSchema.default("main"),
+  branch: branchSchema.optional().describe("By default the repository's default branch, as it is now."),
   path: folderSchema.default("agents").describe("The folder to deploy. `.` is the whole repository."),
   replace: z.boolean().optional().describe("As in a deploy. It holds for the first deploy alone."),
 });

@@ -82,10 +82,12 @@ test.each([
   expect(await server.get(routeOf("project:kept"))).toMatchObject(good);
 });
 
-test("it guesses neither a repository nor a branch", async () => {
+test("it guesses no repository, and takes the forge's default branch whichever is checked out", async () => {
   expect((await run(["connect"], folder())).stderr).toContain("--repo");
+  git(url, "branch", "trunk", "main");
+  github.repository("acme/old").defaultBranch = "trunk";
   const other = repository().checkout;
-  git(other, "remote", "add", "origin", "git@github.com:acme/shop.git");
-  git(other, "switch", "-c", "experiment");
-  expect((await run(["connect"], other)).stderr).toContain("--branch");
+  git(other, "remote", "add", "origin", "git@github.com:acme/old.git");
+  const { stdout } = await run(["connect", "many", "--layer", "project:old"], other);
+  expect(stdout).toContain("project:old follows acme/old@trunk:many");
 });

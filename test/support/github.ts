@@ -115,7 +115,7 @@ export async function startGithub({ app, gitDir, onlyCommit, shaOf = () => "a".r
   });
 
   const repos = api.basePath("/repos/:owner/:repo");
-  repos.get("/", (c) => c.json({ full_name: nameOf(c), default_branch: "main" }));
+  repos.get("/", (c) => c.json({ full_name: nameOf(c), default_branch: repoOf(c).defaultBranch ?? "main" }));
   repos.get("/commits/:ref", contents.commit);
   repos.get("/git/trees/:sha", contents.tree);
   repos.get("/git/blobs/:sha", contents.blob);

@@ -18,17 +18,16 @@ const titlesOf = (forges: readonly Forge[]): string => forges.map(({ name }) => 
 /** It throws before anything is stored, so a mistyped source does not replace one that works. */
 export async function resolveSource(env: Env, wanted: SourceWanted): Promise<SourceBinding> {
   const { forge, repository } = locate(env, wanted.repository, usableForges(env, wanted.forge));
-  const { branch, path } = wanted;
-  const head = await forge
-    .open(env, { repository, installation: null })
-    .headOf(branch)
-    .catch((error: unknown) => Promise.reject(asProblem(error, repository)));
+  const api = forge.open(env, { repository, installation: null });
+  const explain = (error: unknown): Promise<never> => Promise.reject(asProblem(error, repository));
+  const branch = wanted.branch ?? (await api.defaultBranch().catch(explain));
+  const head = await api.headOf(branch).catch(explain);
   if (head === null) {
     const title = FORGE_TITLES[forge.name];
     const causes = `Push it, or check the names and that the server's credentials for ${title} reach the repository`;
     throw refuse("source_unreadable", `${title} shows no branch "${branch}" in ${repository}. ${causes}`);
   }
-  return { forge: forge.name, repository, branch, path };
+  return { forge: forge.name, repository, branch, path: wanted.path };
 }
 
 function usableForges(env: Env, named: ForgeName | undefined): Forge[] {
