@@ -16,7 +16,10 @@ export function repositoryContents(gitDir, onlyCommit) {
       return sha ? c.json({ sha: String(sha).trim() }) : c.json({ message: "No commit found for SHA" }, 422);
     },
     tree(c) {
-      const listing = git("ls-tree", "-r", "-t", "-l", "-z", atCommit(c.req.param("sha")));
+      // GitHub documents an id or a ref here, and not git's `commit:folder`.
+      if (c.req.param("sha").includes(":")) return c.notFound();
+      const depth = c.req.query("recursive") ? ["-r", "-t"] : [];
+      const listing = git("ls-tree", ...depth, "-l", "-z", atCommit(c.req.param("sha")));
       if (!listing) return c.notFound();
       const tree = [...String(listing).matchAll(/(\d+) (\w+) (\w+) +(\S+)\t([^\0]+)/g)].map(
         ([, mode, type, sha, size, path]) => {

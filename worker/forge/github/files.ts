@@ -41,6 +41,11 @@ export function fileCalls(github: GithubClient): Files {
     return (await nullIfRefused(call, NO_SUCH_OBJECT))?.sha ?? null;
   }
 
+  function readTree(tree_sha: string, query: { recursive?: 1 } = {}): Promise<z.infer<typeof treeSchema> | null> {
+    const route = "GET /repos/{owner}/{repo}/git/trees/{tree_sha}";
+    return nullIfRefused(github.call(route, { tree_sha, ...query }, treeSchema), NO_SUCH_OBJECT);
+  }
+
   /** Only the GraphQL API gives many files at once. */
   async function readTexts(commit: string, paths: readonly string[]): Promise<FileText[]> {
     if (paths.length === 0) return [];
@@ -61,9 +66,15 @@ export function fileCalls(github: GithubClient): Files {
     headOf: (branch) => commitOf(`refs/heads/${branch}`),
 
     async listTree(commit, folder) {
-      const route = "GET /repos/{owner}/{repo}/git/trees/{tree_sha}";
-      const tree_sha = folder ? `${commit}:${folder}` : commit;
-      const answer = await nullIfRefused(github.call(route, { tree_sha, recursive: 1 }, treeSchema), NO_SUCH_OBJECT);
+      // GitHub documents only an id or a ref as a tree's name, so each part of the folder takes a request.
+      let id = commit;
+      for (const name of folder.split("/").filter(Boolean)) {
+        const parent = await readTree(id);
+        const child = parent?.tree.find(({ path, type }) => path === name && type === "tree");
+        if (!child) return parent?.truncated ? { entries: [], truncated: true } : null;
+        id = child.sha;
+      }
+      const answer = await readTree(id, { recursive: 1 });
       if (!answer) return null;
       const entries = answer.tree
         .filter(({ type }) => type !== "tree")
