@@ -16,8 +16,8 @@ export function renderWorkflow({ folder, branch, source }: WorkflowSettings): st
           npm install --prefix "$RUNNER_TEMP/swarmdex" --no-audit --no-fund "$SWARMDEX_PACKAGE"
           echo "$RUNNER_TEMP/swarmdex/node_modules/.bin" >> "$GITHUB_PATH"`;
   return `# Checks ${folder}/ in each pull request, and deploys it on each push.
-# If \`swarmdex connect\` has the server deploy the folder, you can delete this file.
-# It needs two secrets: SWARMDEX_URL, and a SWARMDEX_TOKEN from
+# If \`swarmdex connect\` has the server deploy the folder, set no secrets: then this only checks.
+# To deploy it needs two secrets: SWARMDEX_URL, and a SWARMDEX_TOKEN from
 # \`swarmdex token create ci --scopes read,deploy --layers project:default\`. For another layer, change both lines
 # that deploy (--layer) and the token. With a third, SWARMDEX_READ_TOKEN from
 # \`swarmdex token create review --scopes read\`, a pull request's summary shows what it would change.
@@ -60,8 +60,23 @@ ${install}
           SWARMDEX_URL: \${{ secrets.SWARMDEX_URL }}
           SWARMDEX_TOKEN: \${{ secrets.SWARMDEX_READ_TOKEN }}
 
-  deploy:
+  # A job's \`if\` cannot read a secret, so this job tells the next whether it is set.
+  secrets:
     if: github.event_name != 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 1
+    outputs:
+      has_token: \${{ steps.missing.outcome == 'skipped' }}
+    steps:
+      - id: missing
+        if: env.SWARMDEX_TOKEN == ''
+        run: echo "::notice::This workflow deploys nothing without the secret SWARMDEX_TOKEN. A connected layer needs none."
+        env:
+          SWARMDEX_TOKEN: \${{ secrets.SWARMDEX_TOKEN }}
+
+  deploy:
+    needs: secrets
+    if: needs.secrets.outputs.has_token == 'true'
     runs-on: ubuntu-latest
     timeout-minutes: 10
     concurrency: swarmdex-deploy

@@ -25,6 +25,11 @@ test("a new config repository passes its own check, and a second init keeps ever
   expect(files.filter(({ status, message }) => status !== "loaded" || message)).toEqual([]);
   const [, schema] = /\$schema=(.*)/.exec(read(dir, "agents/swarms/fix.yaml"));
   expect(read(dir, "agents/swarms", schema)).toBe(read("dist/swarm.schema.json"));
+  // A team that connects the layer sets no token.
+  expect(parse(read(dir, WORKFLOW)).jobs).toMatchObject({
+    secrets: { steps: [{ id: "missing", if: "env.SWARMDEX_TOKEN == ''" }] },
+    deploy: { needs: "secrets", if: "needs.secrets.outputs.has_token == 'true'" },
+  });
   expect(existsSync(path.join(dir, parse(read(dir, WORKFLOW)).env.SWARMDEX_PACKAGE))).toBe(true);
 
   folder(Object.fromEntries(first.files.map((file) => [file.path, agent("mine")])), dir);
