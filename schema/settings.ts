@@ -47,6 +47,7 @@ export const settingsSchema = z.object({
     .optional(),
   SWARMDEX_GITEA_TOKEN: z.string().trim().optional(),
   SWARMDEX_GITEA_WEBHOOK_SECRET: z.string().optional(),
+  SWARMDEX_SOURCE_POLL_SECONDS: positive.min(1).max(86_400).default(600),
   SWARMDEX_DAILY_SPEND_USD: positive.default(100),
   SWARMDEX_NOTIFY_SECRET: z
     .string()

@@ -1,8 +1,9 @@
 // A push deploys a connected layer, and a pull request gets the dry run: real git, workerd and the GitHub stand-in.
 import { createHmac, randomBytes, randomUUID } from "node:crypto";
+import { subscribe } from "node:diagnostics_channel";
 import { chmodSync, symlinkSync } from "node:fs";
 import path from "node:path";
-import { afterAll, afterEach, expect, test, vi } from "vitest";
+import { afterAll, afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { deployDirectory } from "../../cli/catalog/deploy-directory.ts";
 import { Client } from "../../client/client.ts";
 import { folder, git, repository } from "../support/files.ts";
@@ -12,6 +13,13 @@ import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 const SECRET = "a secret for GitHub";
 const { url: gitDir, checkout, base } = repository();
 const github = await startGithub({ gitDir, shaOf: (branch) => git(gitDir, "rev-parse", branch) });
+/** The process of the server that was started last. */
+let host = null;
+subscribe("child_process", ({ process: child }) => {
+  child.once("spawn", () => {
+    if (child.spawnargs.some((arg) => arg.endsWith("workerd-host.js"))) host = child;
+  });
+});
 const server = await startServer({ ...github.settings, SWARMDEX_GITHUB_WEBHOOK_SECRET: SECRET });
 const admin = new Client(server.url, ADMIN_TOKEN);
 afterEach(() => github.recover());
@@ -187,6 +195,61 @@ test("a deploy outlasts an outage of the forge and a restart of the server", { t
   await server.restart(async () => github.recover());
   expect(await shop.statusOf(sha)).toMatchObject({ state: "success" });
   expect(await shop.prompt("a")).toBe("New.");
+});
+
+/** Kills the server once the forge has carried out such a request and before it answers, and starts it again. */
+async function killedDuring(request, cause) {
+  await new Promise((resolve) => {
+    const meanwhile = () => caused.then(() => resolve(process.kill(-host.pid, "SIGKILL")));
+    github.fail(request, { acts: true, meanwhile });
+    const caused = cause();
+  });
+  await server.restart();
+}
+
+test("a kill in the middle of a step loses no deploy, and doubles no comment", { timeout: 120_000 }, async () => {
+  const shop = project(agents("a"));
+  await shop.connect();
+  await shop.statusOf(shop.first);
+  const sha = commit(shop.name, { "agents/a.md": file("a", "New.") });
+  await killedDuring(/graphql/, () => shop.announce(sha));
+  expect(await shop.statusOf(sha)).toMatchObject({ state: "success" });
+  expect(await shop.prompt("a")).toBe("New.");
+
+  const { changed } = shop.propose(agents("b"));
+  await killedDuring(/POST .*comments/, () => changed("opened"));
+  await eventually(() => expect(github.requests.at(-1).line).toMatch(/PATCH .*comments/));
+  expect(shop.forge.comments).toHaveLength(1);
+});
+
+test("a push cannot override a locked agent, and its other files are deployed", { timeout: 90_000 }, async () => {
+  await deployDirectory(admin, folder({ "gate.md": file("gate", "Refuse.", "locked: true") }), { layer: "managed" });
+  const shop = project(agents("a"));
+  await shop.connect();
+  const status = await shop.push(agents("gate", "b"));
+  expect(status).toMatchObject({ state: "failure", description: expect.stringContaining("gate.md") });
+  expect(await shop.settled()).toMatchObject({ outcome: "deployed", refused: [{ path: "gate.md" }] });
+  expect([await shop.prompt("gate"), await shop.prompt("b")]).toEqual(["Refuse.", "Work."]);
+});
+
+test("a push with no webhook is found, and a branch that stands is left alone", { timeout: 90_000 }, async () => {
+  const polling = await startServer({ ...github.settings, SWARMDEX_SOURCE_POLL_SECONDS: "1" });
+  onTestFinished(() => polling.stop());
+  const client = new Client(polling.url, ADMIN_TOKEN);
+  const shop = project(agents("a"));
+  const prompt = () => polling.get(`/v1/agents/a/prompt?project=${shop.name}`);
+  await client.connectLayer(shop.layer, { repository: shop.full_name, branch: shop.name });
+  await shop.statusOf(shop.first);
+  github.fail(/GET .*commits/);
+  await shop.statusOf(commit(shop.name, { "agents/a.md": file("a", "Unannounced.") }));
+  expect(await prompt()).toBe("Unannounced.");
+
+  await deployDirectory(client, folder({ "a.md": file("a", "By hand.") }), { layer: shop.layer });
+  const before = github.requests.length;
+  await eventually(() => expect(github.requests.length).toBeGreaterThan(before + 1));
+  expect(github.requests.slice(before).filter(({ line }) => !line.includes("/commits/"))).toEqual([]);
+  expect(await prompt()).toBe("By hand.");
+  expect((await client.layerSource(shop.layer)).deploying).toBe(false);
 });
 
 test("a pull request has one comment with its own changes, and deploys nothing", { timeout: 90_000 }, async () => {

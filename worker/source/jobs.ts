@@ -11,6 +11,7 @@ import { recordOfFailure } from "./outcome.ts";
 import type { Job, JobKey, Step } from "./state.ts";
 import { afterFailure, takeStep } from "./steps.ts";
 import type { SourceStore } from "./store.ts";
+import { hasBranchMoved, watching } from "./watch.ts";
 import { isStillConnected, updateConnection, type Work } from "./work.ts";
 
 const LONGEST_WAIT_MS = 60_000;
@@ -56,6 +57,14 @@ export async function advanceJob(base: Pick<Work, "env" | "store" | "copies">, j
   const allowedAt = whenAllowed(work, pace);
   if (allowedAt > Date.now()) return store.saveJob({ ...job, due_at: allowedAt });
 
+  if (job.step.name === "watch") {
+    store.saveJob(watching(env, job));
+    const hasMoved = await hasBranchMoved(work, pace);
+    store.savePace(account, pace);
+    if (hasMoved && isStillConnected(work)) askFor(store, job, { installation: job.installation, replace: false });
+    return;
+  }
+
   // Counted first, so that a step which kills the object is also tried ever more seldom.
   job.tries += 1;
   job.due_at = Date.now() + backoffMs(job.tries, LONGEST_WAIT_MS, Math.random());
@@ -72,7 +81,8 @@ export async function advanceJob(base: Pick<Work, "env" | "store" | "copies">, j
   if (next)
     return store.saveJob({ ...job, step: next, tries: 0, due_at: Date.now(), replace: job.replace && !isWrite(next) });
   if (job.asked > job.answered) return store.saveJob({ ...job, ...FROM_THE_START, due_at: Date.now() });
-  store.removeJob(job);
+  if (job.pull === null) store.saveJob(watching(env, job));
+  else store.removeJob(job);
   copies.tidy(job);
 }
 

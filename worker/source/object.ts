@@ -103,6 +103,7 @@ export class SourceObject extends DurableObject<Env> {
 
   #show({ id, page, own_version, ...shown }: Connection): LayerSource {
     const job = this.#store.job({ layer: shown.layer, pull: null });
-    return { ...shown, deploying: job !== undefined && (job.step.name !== "status" || job.asked > job.answered) };
+    const isDeployed = job?.step.name === "status" || job?.step.name === "watch";
+    return { ...shown, deploying: job !== undefined && (!isDeployed || job.asked > job.answered) };
   }
 }

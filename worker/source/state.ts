@@ -29,7 +29,9 @@ export type Step =
   /** `isOldNews`: the commit was deployed before, and may have its status already. */
   | { name: "status"; status: Status; isOldNews: boolean }
   /** `onlyEdit`: it corrects an earlier comment, and is no reason for a first one. */
-  | { name: "comment"; text: string; onlyEdit: boolean };
+  | { name: "comment"; text: string; onlyEdit: boolean }
+  /** The branch's job has nothing to do until the branch moves. */
+  | { name: "watch" };
 
 /** A deploy of a layer's branch or, with `pull`, the dry run of a pull request. There is at most one of each. */
 export interface Job {

@@ -21,6 +21,7 @@ export async function takeStep(work: Work): Promise<Step | null> {
   const { job, repository } = work;
   const { step, pull } = job;
   if (step.name === "list") return pull === null ? listBranch(work) : listPullRequest(work, pull);
+  if (step.name === "watch") return null;
   if (step.name === "comment") {
     await showComment(work, pull as number, step.text, step.onlyEdit);
     return null;
