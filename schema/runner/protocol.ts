@@ -10,6 +10,7 @@ import { setupInputsSchema } from "../swarm/setup-inputs.ts";
 import { labelSchema, subtaskSchema } from "../swarm/subtask.ts";
 import { taskKindSchema } from "../swarm/swarm.ts";
 import { usageSchema } from "../swarm/usage.ts";
+import { cutText } from "../text.ts";
 import { timeSchema } from "../time.ts";
 import { briefingSchema } from "./briefing.ts";
 
@@ -196,6 +197,16 @@ const conflictReportSchema = z.object({
 });
 export type ConflictReport = z.infer<typeof conflictReportSchema>;
 
+/** What work depends on, beside its runner. Work waits while one is down. */
+export const serviceSchema = z.enum(["git", "model"]).describe("The git host, or the model's service.");
+export type Service = z.infer<typeof serviceSchema>;
+
+const outageSchema = z.object({
+  service: serviceSchema,
+  retry_after_seconds: withDefault(z.number().nonnegative(), null).describe("How long the service asked to be left."),
+});
+export type Outage = z.output<typeof outageSchema>;
+
 export const attemptResultSchema = z
   .object({
     attempt_id: attemptIdSchema,
@@ -248,6 +259,12 @@ export const attemptResultSchema = z
     pause_seconds: withDefault(z.number().min(0).max(86_400), null).describe(
       "Set when the fault is the runner's, such as a spent quota. No attempt is used, and it gets no work this long.",
     ),
+    pause_model: withDefault(z.string().max(256), null).describe(
+      "With `pause_seconds`: the pause holds only for work on this model, as the assignment's `agent.model` names it.",
+    ),
+    outage: withDefault(outageSchema, null).describe(
+      "With `success: false`: a service was down or throttled. No attempt is used, and the work is tried again later.",
+    ),
   })
   .meta({ id: "AttemptResult" });
 export type AttemptResultInput = z.input<typeof attemptResultSchema>;
@@ -260,6 +277,16 @@ const logChunkSchema = z.object({
 });
 export type LogChunk = z.output<typeof logChunkSchema>;
 
+/** Cut, not refused: a wordy reason must not cost a runner its leases. */
+const reasonSchema = z.string().overwrite((reason) => cutText(reason, 500));
+
+const attemptWaitSchema = z.object({
+  attempt_id: attemptIdSchema,
+  service: serviceSchema,
+  reason: reasonSchema.describe("What the service answered. Only the first of a wait is shown."),
+});
+export type AttemptWait = z.output<typeof attemptWaitSchema>;
+
 const TOO_MANY_RESULTS = `A report holds at most ${formatCount(LIMITS.reportResults)} results`;
 
 export const reportSchema = z
@@ -268,6 +295,12 @@ export const reportSchema = z
     logs: withDefault(z.array(logChunkSchema), []),
     results: withDefault(z.array(attemptResultSchema).max(LIMITS.reportResults, TOO_MANY_RESULTS), []),
     draining: withDefault(z.boolean(), false).describe("The runner takes no new work until it registers again."),
+    waiting: withDefault(z.array(attemptWaitSchema), []).describe(
+      "The attempts of `active` that wait for a service now. Their time limits stand still until a report omits them.",
+    ),
+    unfit: withDefault(reasonSchema, null).describe(
+      "Why the runner takes no work now, such as a full disk. It takes work again once a report omits this.",
+    ),
   })
   .meta({ id: "Report" });
 export type ReportInput = z.input<typeof reportSchema>;
