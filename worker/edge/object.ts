@@ -83,7 +83,14 @@ export class EdgeObject extends DurableObject<Env> {
   /** Whether the pool took it. */
   async #report(job: Job): Promise<boolean> {
     const { attempt_id, logs, result } = job;
-    const report = { active: result ? [] : [attempt_id], logs, results: result ? [result] : [], draining: false };
+    const report = {
+      active: result ? [] : [attempt_id],
+      logs,
+      results: result ? [result] : [],
+      draining: false,
+      waiting: [],
+      unfit: null,
+    };
     try {
       const pool = this.env.POOLS.get(this.env.POOLS.idFromString(job.pool));
       const cancel = await pool.reportFromEdge(report);
