@@ -96,6 +96,11 @@ test.each(FORGE_NAMES)("only the registry imports from the folder of the forge %
   expect(fromOutside.filter(({ file }) => file !== "worker/forge/registry.ts").map(describeImport)).toEqual([]);
 });
 
+test("only one module makes stubs by name, so that every call to a Durable Object is retried", () => {
+  const found = execFileSync("git", ["grep", "-lF", ".getByName(", "worker"], { encoding: "utf8" });
+  expect(found).toBe("worker/durable/retry.ts\n");
+});
+
 test("schema/ and formats/ import no Node API, so the Worker can use them", () => {
   const shared = imports.filter(({ file }) => ["schema", "formats"].includes(topFolder(file)));
   expect(shared.filter(({ target }) => isBuiltin(target)).map(describeImport)).toEqual([]);

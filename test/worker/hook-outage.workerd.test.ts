@@ -5,7 +5,6 @@ import { expect, test, vi } from "vitest";
 import { callWithRetries } from "../../worker/durable/retry.ts";
 import { HttpProblem } from "../../worker/http/problem.ts";
 import worker from "../../worker/index.ts";
-import { triggers } from "../../worker/triggers/access.ts";
 import { describeEvent } from "../../worker/triggers/arrival.ts";
 import { TriggerObject } from "../../worker/triggers/object.ts";
 import { breakD1, call, evict, get, pass, until } from "../support/in-workerd.ts";
@@ -51,11 +50,11 @@ test("an answer that is lost after the object stored the event starts no second 
   await deployHook();
   const losing = {
     async receive(...given) {
-      await triggers(env).receive(...given);
+      await env.TRIGGERS.getByName("triggers").receive(...given);
       throw marked({ retryable: true });
     },
   };
-  const getByName = vi.fn(() => triggers(env)).mockReturnValueOnce(losing);
+  const getByName = vi.fn(() => env.TRIGGERS.getByName("triggers")).mockReturnValueOnce(losing);
   const { swarms } = await send("chore", { id: "lost" }, { TRIGGERS: { getByName } });
   const { deliveries } = await get("/v1/deliveries?limit=2");
   expect(deliveries.map(({ outcomes }) => outcomes)).toMatchObject([
@@ -118,7 +117,7 @@ test("the same signed body is a repeat for 12 hours, then a new event, and its s
   await pass(31 * 86_400);
   await send("chore", { alert: "Another" });
   const rows = (_, { storage }) => storage.sql.exec("SELECT count(*) AS count FROM signatures").one().count;
-  expect(await runInDurableObject(triggers(env), rows)).toBe(1);
+  expect(await runInDurableObject(env.TRIGGERS.getByName("triggers"), rows)).toBe(1);
 });
 
 test("a sender is told if nothing can keep its event", async () => {
@@ -133,7 +132,7 @@ test("a webhook that comes while the catalog cannot be read starts later", async
   const { status, delivery } = await send("chore", { id: "no catalog" });
   mend();
   expect(status).toBe(202);
-  await pass(10, () => triggers(env));
+  await pass(10, () => env.TRIGGERS.getByName("triggers"));
   expect((await get(`/v1/deliveries/${delivery}`)).outcomes).toMatchObject([{ status: "started" }]);
 });
 

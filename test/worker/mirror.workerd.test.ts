@@ -5,11 +5,10 @@ import { expect, test, vi } from "vitest";
 import { sha256Hex } from "../../schema/hash.ts";
 import { openCatalog } from "../../worker/catalog/spawn.ts";
 import { MEMORY_BYTES, MemoryCache } from "../../worker/memory.ts";
-import { mirrorOf } from "../../worker/mirror/binding.ts";
 import { LEASE_MS } from "../../worker/mirror/heads.ts";
 import { breakD1, call, get, pass } from "../support/in-workerd.ts";
 
-const mirror = () => mirrorOf(env);
+const mirror = () => env.MIRROR.getByName("mirror");
 const catchUp = () => pass(2, mirror);
 const mint = (more) => call(201, "POST", "/v1/tokens", { name: "t", scopes: ["read"], ...more });
 const breakKvWrites = () =>

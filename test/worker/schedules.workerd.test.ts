@@ -3,14 +3,13 @@ import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { DELIVERY_LIMITS } from "../../schema/templates/deliveries.ts";
 import { sendCommand } from "../../worker/swarm/access.ts";
-import { triggers } from "../../worker/triggers/access.ts";
 import { DeliveryLog } from "../../worker/triggers/delivery-log.ts";
 import { TriggerObject } from "../../worker/triggers/object.ts";
 import { Timetable } from "../../worker/triggers/timetable.ts";
 import { breakD1, call, evict, get, pass } from "../support/in-workerd.ts";
 
 const HOUR = 3600;
-const object = () => triggers(env);
+const object = () => env.TRIGGERS.getByName("triggers");
 const ticks = async () => (await get("/v1/deliveries")).deliveries.filter(({ trigger }) => trigger === "schedule");
 
 async function deploy(on, layer = "project", name = "chore") {

@@ -1,4 +1,5 @@
 // The routes that connect a layer to a folder on a forge, show that source, and disconnect it.
+
 import { createRoute, z } from "@hono/zod-openapi";
 import type { Context, MiddlewareHandler } from "hono";
 import { etag } from "hono/etag";
@@ -11,6 +12,7 @@ import {
   sourceRequestSchema,
 } from "../../schema/catalog/layer-source.ts";
 import { hasScope, requireLayer, requireScope } from "../auth/caller.ts";
+import { newCallId } from "../durable/receipts.ts";
 import { logEvent } from "../event-log.ts";
 import { forgeNamed } from "../forge/registry.ts";
 import { acceptJson } from "../http/body.ts";
@@ -64,7 +66,7 @@ sourceRoutes.openapi(
     const { replace, ...request } = c.req.valid("json");
     const binding = await resolveSource(c.env, request);
     const page = `${publicOrigin(c.env, c.req.url)}/#/layers?${new URLSearchParams({ layer })}`;
-    const source = await sources(c.env).set(layer, binding, { by: caller.name, replace, page });
+    const source = await sources(c.env).set(layer, binding, { by: caller.name, replace, page }, newCallId());
     logEvent(c.env, "layer_connected", { layer, by: caller.id });
     return c.json(withWebhook(c, source), 200);
   },
@@ -99,7 +101,7 @@ sourceRoutes.openapi(
   async (c) => {
     const { layer } = c.req.valid("param");
     requireLayer(c.var.caller, layer);
-    if (!(await sources(c.env).remove(layer))) throw noSource(layer);
+    if (!(await sources(c.env).remove(layer, newCallId()))) throw noSource(layer);
     logEvent(c.env, "layer_disconnected", { layer, by: c.var.caller.id });
     return c.body(null, 204);
   },

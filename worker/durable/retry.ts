@@ -23,3 +23,26 @@ export async function callWithRetries<Stub, Value>(
   }
   return call(newStub());
 }
+
+/** An object's methods, and `fetch` for a request with no body. */
+export type Retrying<Stub> = Omit<Stub, "id" | "name" | "connect">;
+
+type Methods = Record<string | symbol, (...given: unknown[]) => Promise<unknown>>;
+
+/** Stands in for a stub, and makes each call through `callWithRetries`. */
+export function retrying<Stub>(newStub: () => Stub): Retrying<Stub> {
+  const method = (name: string | symbol) => {
+    return (...given: unknown[]) => callWithRetries(newStub, async (stub) => (stub as Methods)[name]?.(...given));
+  };
+  // With a `then`, it would be taken for a promise.
+  return new Proxy({} as Retrying<Stub>, { get: (_, name) => (name === "then" ? undefined : method(name)) });
+}
+
+/** How the Worker reaches an object. So every method must be safe to repeat, by its nature or through `Receipts`. */
+export function objectNamed<Class extends Rpc.DurableObjectBranded>(
+  namespace: DurableObjectNamespace<Class>,
+  name: string,
+  options?: DurableObjectNamespaceGetDurableObjectOptions,
+): Retrying<DurableObjectStub<Class>> {
+  return retrying(() => namespace.getByName(name, options));
+}

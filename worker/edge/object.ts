@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { assignmentSchema } from "../../schema/runner/protocol.ts";
 import { backoffMs } from "../durable/backoff.ts";
+import { retrying } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
@@ -92,7 +93,7 @@ export class EdgeObject extends DurableObject<Env> {
       unfit: null,
     };
     try {
-      const pool = this.env.POOLS.get(this.env.POOLS.idFromString(job.pool));
+      const pool = retrying(() => this.env.POOLS.get(this.env.POOLS.idFromString(job.pool)));
       const cancel = await pool.reportFromEdge(report);
       job.logs = job.logs.filter((chunk) => !logs.includes(chunk));
       if (cancel.includes(attempt_id)) this.stop();

@@ -1,10 +1,12 @@
 // The files of an agent's skills, as one more tree that the edge's tools can list and read.
+
 import { SKILL_FILE } from "../../schema/catalog/paths.ts";
 import { LIMITS } from "../../schema/limits.ts";
 import { skillFolderName } from "../../schema/runner/skill-folders.ts";
 import { messageOf } from "../../schema/text.ts";
 import { readText } from "../catalog/contents.ts";
 import { listSkillFiles, readSkillFile } from "../catalog/skill-files.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { parseAttemptId } from "../exchange.ts";
 import type { FileText } from "../forge/forge.ts";
@@ -54,7 +56,7 @@ export class SkillFiles {
 
 async function findEntries(env: Env, attemptId: string): Promise<Map<string, Entry>> {
   const address = parseAttemptId(attemptId);
-  const running = address && (await env.SWARMS.getByName(address.swarm).skillsOfAttempt(address.ticket));
+  const running = address && (await objectNamed(env.SWARMS, address.swarm).skillsOfAttempt(address.ticket));
   if (!running) throw new Error("the attempt has ended");
   const entries = new Map<string, Entry>();
   for (const [position, skill] of running.skills.entries()) {

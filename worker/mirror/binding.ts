@@ -1,3 +1,4 @@
+import { objectNamed, type Retrying } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import type { MirrorObject } from "./object.ts";
 
@@ -7,6 +8,6 @@ declare module "../env.ts" {
   }
 }
 
-export function mirrorOf(env: Env): DurableObjectStub<MirrorObject> {
-  return env.MIRROR.getByName("mirror");
+export function mirrorOf(env: Env): Retrying<DurableObjectStub<MirrorObject>> {
+  return objectNamed(env.MIRROR, "mirror");
 }

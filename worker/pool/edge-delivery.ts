@@ -1,5 +1,6 @@
 import { assignmentSchema } from "../../schema/runner/protocol.ts";
 import { messageOf } from "../../schema/text.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import type { Grant } from "../exchange.ts";
 import type { DeliveryOutcome } from "./rules/delivery.ts";
@@ -14,12 +15,12 @@ export async function deliverToEdge(
   cancel: string[],
 ): Promise<DeliveryOutcome> {
   // A stop that is lost here reaches the attempt in the answer to its next report.
-  await Promise.allSettled(cancel.map((attempt) => env.EDGE.getByName(attempt).stop()));
+  await Promise.allSettled(cancel.map((attempt) => objectNamed(env.EDGE, attempt).stop()));
   const notStarted: { ticket: number; reason: string }[] = [];
   const starts = start.map(async ({ ticket, json }) => {
     try {
       const { attempt_id } = addressSchema.parse(JSON.parse(json));
-      await env.EDGE.getByName(attempt_id).start(pool, json);
+      await objectNamed(env.EDGE, attempt_id).start(pool, json);
     } catch (error) {
       notStarted.push({ ticket, reason: messageOf(error) });
     }

@@ -12,6 +12,8 @@ import type {
 import { Alarm } from "../durable/alarm.ts";
 import { within } from "../durable/at-most.ts";
 import { thisMoment } from "../durable/moment.ts";
+import { Receipts } from "../durable/receipts.ts";
+import { objectNamed } from "../durable/retry.ts";
 import { hasModel } from "../edge/capabilities.ts";
 import type { Env } from "../env.ts";
 import { logEvent } from "../event-log.ts";
@@ -41,6 +43,7 @@ const WRONG_TOKEN = "The token is not this runner's: it may have expired, or bee
 export class PoolObject extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #store = new PoolStore(this.ctx.storage);
+  readonly #receipts = new Receipts(this.ctx.storage.kv);
   readonly #leaseSeconds = readSettings(this.env).SWARMDEX_LEASE_SECONDS;
   readonly #sockets = new RunnerSockets(this.ctx);
   readonly #shell = new PoolShell({
@@ -69,7 +72,11 @@ export class PoolObject extends DurableObject<Env> {
     return refusal ?? answer({ id, secret, token, lease_seconds: this.#leaseSeconds });
   }
 
-  remove(id: string, by: Registrar): Answer<null> {
+  remove(id: string, by: Registrar, callId: string): Answer<null> {
+    return this.#receipts.once(callId, () => this.#remove(id, by));
+  }
+
+  #remove(id: string, by: Registrar): Answer<null> {
     const refusal = this.#shell.apply(({ pool }) => removeRunner(pool, id, by));
     if (refusal) return refusal;
     this.#sockets.hangUp(id, "The runner was removed");
@@ -162,7 +169,7 @@ export class PoolObject extends DurableObject<Env> {
 
   /** A swarm that does not answer counts as one that is down. Its call may still land, as any message may be late. */
   #swarm(id: string): SwarmPort {
-    const swarm: SwarmPort = this.env.SWARMS.getByName(id);
+    const swarm: SwarmPort = objectNamed(this.env.SWARMS, id);
     return {
       claim: (seen, claims, maxBytes) => within(CLAIM_TIMEOUT_MS, swarm.claim(seen, claims, maxBytes)),
       settle: (settlement) => within(SETTLE_TIMEOUT_MS, swarm.settle(settlement)),

@@ -14,6 +14,8 @@ import {
 import { poolNameSchema } from "../../schema/swarm/plan.ts";
 import { pools } from "../../schema/tables/pools.ts";
 import { bearerHash, type Caller, requirePool, requireScope } from "../auth/caller.ts";
+import { newCallId } from "../durable/receipts.ts";
+import { objectNamed } from "../durable/retry.ts";
 import { acceptJson } from "../http/body.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { createRouter, jsonAnswer, jsonBody, PROBLEMS } from "../http/routing.ts";
@@ -52,7 +54,7 @@ runnerRoutes.openapi(
     // Only the list of all runners needs this row, so D1 being away must not keep a runner out.
     const noting = drizzle(c.env.DB).insert(pools).values({ name: registration.pool }).onConflictDoNothing();
     await noting.catch((error: unknown) => logError("pool_not_listed", error, { pool: registration.pool }));
-    const pool = c.env.POOLS.getByName(registration.pool);
+    const pool = objectNamed(c.env.POOLS, registration.pool);
     return c.json(unwrap(await pool.register(registration, registrar(c.var.caller))), 201);
   },
 );
@@ -68,7 +70,7 @@ runnerRoutes.openapi(
   }),
   async (c) => {
     const { id } = c.req.valid("param");
-    const pool = c.env.POOLS.getByName(poolOfRunner(id));
+    const pool = objectNamed(c.env.POOLS, poolOfRunner(id));
     return c.json(unwrap(await pool.report(id, await bearerHash(c), c.req.valid("json"))), 200);
   },
 );
@@ -87,7 +89,7 @@ runnerRoutes.openapi(
     const { id } = c.req.valid("param");
     const query = new URLSearchParams({ id, token_hash: await bearerHash(c) });
     const headers = { upgrade: c.req.header("upgrade") ?? "" };
-    return c.env.POOLS.getByName(poolOfRunner(id)).fetch(`https://pool/?${query}`, { headers });
+    return objectNamed(c.env.POOLS, poolOfRunner(id)).fetch(`https://pool/?${query}`, { headers });
   },
 );
 
@@ -105,7 +107,7 @@ runnerRoutes.openapi(
     if (pool) requirePool(c.var.caller, pool);
     const chosen = pool ? [pool] : c.var.caller.pools;
     const names = chosen ?? (await drizzle(c.env.DB).select().from(pools)).map((row) => row.name);
-    const lists = await Promise.all(names.map((name) => c.env.POOLS.getByName(name).runners()));
+    const lists = await Promise.all(names.map((name) => objectNamed(c.env.POOLS, name).runners()));
     return c.json({ runners: lists.flat().sort((a, b) => a.id.localeCompare(b.id)) }, 200);
   },
 );
@@ -122,7 +124,7 @@ runnerRoutes.openapi(
   async (c) => {
     const { id } = c.req.valid("param");
     requirePool(c.var.caller, poolOfRunner(id));
-    unwrap(await c.env.POOLS.getByName(poolOfRunner(id)).remove(id, registrar(c.var.caller)));
+    unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).remove(id, registrar(c.var.caller), newCallId()));
     return c.body(null, 204);
   },
 );

@@ -1,10 +1,13 @@
 // A runner has credentials of its own, which its pool checks. They last only as long as the token that registered it.
+
 import { drizzle } from "drizzle-orm/d1";
 import type { MiddlewareHandler } from "hono";
 import { credentialsSchema, reportSchema } from "../../schema/runner/protocol.ts";
 import { pools } from "../../schema/tables/pools.ts";
 import { ADMIN, bearerHash, type Caller, hasScope, invalidToken } from "../auth/caller.ts";
 import { findLiveToken, orUnavailable } from "../auth/token-store.ts";
+import { newCallId } from "../durable/receipts.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { unwrap } from "../http/problem.ts";
 import type { AppEnv } from "../http/routing.ts";
@@ -17,10 +20,10 @@ export async function removeRunnersOf(env: Env, token: Caller): Promise<string[]
   if (!hasScope(token, "runner")) return [];
   const names = token.pools ?? (await orUnavailable(drizzle(env.DB).select().from(pools))).map(({ name }) => name);
   const removed = names.map(async (name) => {
-    const pool = env.POOLS.getByName(name);
+    const pool = objectNamed(env.POOLS, name);
     // Asked in the token's name, the pool removes only what that token registered.
     const removals = (await pool.runners()).map(async ({ id }) =>
-      (await pool.remove(id, { id: token.id, admin: false })).ok ? [id] : [],
+      (await pool.remove(id, { id: token.id, admin: false }, newCallId())).ok ? [id] : [],
     );
     return Promise.all(removals);
   });
@@ -46,7 +49,7 @@ export const screenReport: MiddlewareHandler<AppEnv> = async (c, next) => {
   const hash = await bearerHash(c);
   if (Number(c.req.header("content-length") ?? Number.POSITIVE_INFINITY) > SMALL_REPORT_BYTES) {
     const id = (c.req.param("id") ?? "").slice(0, 256);
-    unwrap(await c.env.POOLS.getByName(poolOfRunner(id)).report(id, hash, reportSchema.parse({})));
+    unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).report(id, hash, reportSchema.parse({})));
   }
   await next();
 };
@@ -54,6 +57,6 @@ export const screenReport: MiddlewareHandler<AppEnv> = async (c, next) => {
 /** Before the rest of the request is read, so that a stranger learns nothing from its faults. */
 export const requireRunnersToken: MiddlewareHandler<AppEnv> = async (c, next) => {
   const id = (c.req.param("id") ?? "").slice(0, 256);
-  unwrap(await c.env.POOLS.getByName(poolOfRunner(id)).checkToken(id, await bearerHash(c)));
+  unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).checkToken(id, await bearerHash(c)));
   await next();
 };

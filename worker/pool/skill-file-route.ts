@@ -1,9 +1,11 @@
 // How a runner gets the files of an agent's skills. Its token opens those of its running attempts, and no other.
+
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { hashSchema } from "../../schema/catalog/skill-files.ts";
 import { DOWNLOAD_ANSWER, download } from "../catalog/downloads.ts";
 import { readParts, readStoredFiles } from "../catalog/skill-files.ts";
+import { objectNamed } from "../durable/retry.ts";
 import { parseAttemptId } from "../exchange.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { createRouter, PROBLEMS } from "../http/routing.ts";
@@ -23,7 +25,7 @@ skillFileRoute.openapi(
   async (c) => {
     const { id, attempt, sha256 } = c.req.valid("param");
     const address = parseAttemptId(attempt);
-    const running = address && (await c.env.SWARMS.getByName(address.swarm).skillsOfAttempt(address.ticket));
+    const running = address && (await objectNamed(c.env.SWARMS, address.swarm).skillsOfAttempt(address.ticket));
     if (!running || running.runner !== id) {
       throw new HttpProblem(404, "unknown_attempt", "This runner is running no such attempt");
     }

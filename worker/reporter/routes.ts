@@ -1,9 +1,11 @@
 // For each forge: what a swarm has reported to it.
+
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { FORGE_TITLES } from "../../schema/forges.ts";
 import { type ForgeReport, forgeReportSchema } from "../../schema/swarm/forge-report.ts";
 import { requireScope } from "../auth/caller.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Forge } from "../forge/forge.ts";
 import { FORGES } from "../forge/registry.ts";
 import type { Report } from "../forge/report/report.ts";
@@ -36,7 +38,7 @@ function addReportRoute(forge: Forge): void {
     async (c) => {
       const { id } = c.req.valid("param");
       await requireAccess(c.env, c.var.caller, id);
-      const report = await c.env.REPORTER.getByName(forge.name).report(id);
+      const report = await objectNamed(c.env.REPORTER, forge.name).report(id);
       if (report) return c.json(describeReport(report), 200);
       const cause = forge.hasCredentials(c.env)
         ? `it has no place on ${title}, or is past its retention period`

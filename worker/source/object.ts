@@ -3,6 +3,7 @@ import type { LayerSource, SourceBinding } from "../../schema/catalog/layer-sour
 import { type ForgeName, forgeNameSchema } from "../../schema/forges.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
 import { Alarm } from "../durable/alarm.ts";
+import { Receipts } from "../durable/receipts.ts";
 import type { Env } from "../env.ts";
 import { Copies } from "./copies.ts";
 import { advanceJob, askFor, nextJob } from "./jobs.ts";
@@ -30,6 +31,7 @@ interface BranchChange {
 /** Keeps each layer's source, and deploys it. There is one such object and it works in its alarm, so deploys are serial. */
 export class SourceObject extends DurableObject<Env> {
   readonly #store = new SourceStore(this.ctx.storage.kv);
+  readonly #receipts = new Receipts(this.ctx.storage.kv);
   readonly #copies: Copies;
   readonly #alarm = new Alarm(this.ctx.storage);
 
@@ -40,7 +42,11 @@ export class SourceObject extends DurableObject<Env> {
   }
 
   /** Replaces the layer's source, if it has one, and starts a deploy. */
-  set(layer: string, binding: SourceBinding, { by, replace = false, page }: ConnectOptions): LayerSource {
+  set(layer: string, binding: SourceBinding, options: ConnectOptions, callId: string): LayerSource {
+    return this.#receipts.once(callId, () => this.#connect(layer, binding, options));
+  }
+
+  #connect(layer: string, binding: SourceBinding, { by, replace = false, page }: ConnectOptions): LayerSource {
     const connection: Connection = {
       ...binding,
       forge: forgeNameSchema.parse(binding.forge),
@@ -52,7 +58,7 @@ export class SourceObject extends DurableObject<Env> {
       last_deploy: null,
       own_version: null,
     };
-    this.remove(layer);
+    this.#disconnect(layer);
     this.#store.saveConnection(connection);
     askFor(this.#store, { layer, pull: null }, { installation: null, replace });
     this.#arm();
@@ -60,7 +66,11 @@ export class SourceObject extends DurableObject<Env> {
   }
 
   /** `false` if the layer had no source. */
-  remove(layer: string): boolean {
+  remove(layer: string, callId: string): boolean {
+    return this.#receipts.once(callId, () => this.#disconnect(layer));
+  }
+
+  #disconnect(layer: string): boolean {
     this.#copies.removeLayer(layer);
     return this.#store.removeConnection(layer);
   }

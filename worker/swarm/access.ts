@@ -1,6 +1,9 @@
 // A swarm by id: from its object while that lasts, then from D1.
+
 import type { LogPage, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { type Caller, requirePool } from "../auth/caller.ts";
+import { newCallId } from "../durable/receipts.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { parseAttemptId, SWARM_ID } from "../exchange.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
@@ -14,7 +17,7 @@ import type { RecordedSwarm } from "./storage/format.ts";
 const unknownSwarm = (id: string): HttpProblem => new HttpProblem(404, "unknown_swarm", `There is no swarm "${id}"`);
 
 export async function findHeader(env: Env, id: string): Promise<SwarmHeader | null> {
-  return (await env.SWARMS.getByName(id).header()) ?? (await readRecordedSwarm(env.DB, id))?.header ?? null;
+  return (await objectNamed(env.SWARMS, id).header()) ?? (await readRecordedSwarm(env.DB, id))?.header ?? null;
 }
 
 export async function requireAccess(env: Env, caller: Caller, id: string): Promise<void> {
@@ -32,12 +35,12 @@ export async function archivedHeader(env: Env, id: string): Promise<RecordedSwar
 }
 
 export async function swarmJson(env: Env, id: string, waitSeconds = 0): Promise<string> {
-  const live = await env.SWARMS.getByName(id).read("whole", waitSeconds);
+  const live = await objectNamed(env.SWARMS, id).read("whole", waitSeconds);
   return live ?? JSON.stringify(await readSwarm(env.DB, await archivedHeader(env, id)));
 }
 
 export async function overviewJson(env: Env, id: string, waitSeconds: number): Promise<string> {
-  const live = await env.SWARMS.getByName(id).read("overview", waitSeconds);
+  const live = await objectNamed(env.SWARMS, id).read("overview", waitSeconds);
   return live ?? JSON.stringify(await readOverview(env.DB, await archivedHeader(env, id)));
 }
 
@@ -46,7 +49,7 @@ export async function findOverview(env: Env, id: string): Promise<SwarmOverview 
 }
 
 export async function subtaskJson(env: Env, id: string, subtask: string): Promise<string> {
-  const live = await env.SWARMS.getByName(id).readSubtask(subtask);
+  const live = await objectNamed(env.SWARMS, id).readSubtask(subtask);
   if (live) return unwrap(live);
   await archivedHeader(env, id);
   const detail = await readSubtask(env.DB, id, subtask);
@@ -54,19 +57,19 @@ export async function subtaskJson(env: Env, id: string, subtask: string): Promis
 }
 
 export async function planJson(env: Env, id: string): Promise<string> {
-  return (await env.SWARMS.getByName(id).readPlan()) ?? refuseExpired(env, id);
+  return (await objectNamed(env.SWARMS, id).readPlan()) ?? refuseExpired(env, id);
 }
 
 /** D1 keeps no diffs: the commits are in git. */
 export async function diffText(env: Env, id: string, subtask: string | null, round?: number): Promise<string> {
-  const live = await env.SWARMS.getByName(id).readDiff(subtask, round);
+  const live = await objectNamed(env.SWARMS, id).readDiff(subtask, round);
   return live ? unwrap(live) : refuseExpired(env, id);
 }
 
 export async function attemptLog(env: Env, id: string, attempt: string, after: number): Promise<LogPage> {
   const parsed = parseAttemptId(attempt);
   const ticket = parsed?.swarm === id ? parsed.ticket : 0;
-  const live = await env.SWARMS.getByName(id).readLog(ticket, after);
+  const live = await objectNamed(env.SWARMS, id).readLog(ticket, after);
   const page = live ? unwrap(live) : await readLogTail(env.DB, id, ticket, after);
   if (!page) throw new HttpProblem(404, "unknown_attempt", `No log is kept of the attempt "${attempt}"`);
   return page;
@@ -75,7 +78,7 @@ export async function attemptLog(env: Env, id: string, attempt: string, after: n
 export async function sendCommand(env: Env, id: string, command: Command, by: string): Promise<void> {
   // An answer is taken at the daily cap too. Its round then waits, as every agent of a running swarm does.
   if (command.type === "retry" || command.type === "revise") await admit(env, "retry");
-  const live = await env.SWARMS.getByName(id).command(command, by);
+  const live = await objectNamed(env.SWARMS, id).command(command, by, newCallId());
   if (live) {
     unwrap(live);
     return;

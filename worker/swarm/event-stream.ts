@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
+import { objectNamed } from "../durable/retry.ts";
 import type { AppEnv } from "../http/routing.ts";
 import { logError } from "../log.ts";
 import { archivedHeader } from "./access.ts";
@@ -16,7 +17,7 @@ function frame({ id, event }: NumberedEvent): string {
 
 /** The swarm's events after `lastId`, until it has ended. Of an expired swarm only the last is left. */
 export async function streamEvents(c: Context<AppEnv>, id: string, lastId: number): Promise<Response> {
-  let page = await c.env.SWARMS.getByName(id).readEvents(lastId, 0);
+  let page = await objectNamed(c.env.SWARMS, id).readEvents(lastId, 0);
   if (!page) {
     const { status, reason, completed_at } = (await archivedHeader(c.env, id)).progress;
     const event = { type: "swarm", at: isoTime(completed_at ?? Date.now()), status, reason } as const;
@@ -31,7 +32,7 @@ export async function streamEvents(c: Context<AppEnv>, id: string, lastId: numbe
         if (page.ended && page.events.length === 0) return;
         await stream.write(page.events.map(frame).join("") || ": waiting\n\n");
         after = page.events.at(-1)?.id ?? after;
-        page = await c.env.SWARMS.getByName(id).readEvents(after, QUIET_SECONDS);
+        page = await objectNamed(c.env.SWARMS, id).readEvents(after, QUIET_SECONDS);
       }
     } catch (error) {
       logError("event_stream_failed", error, { swarm_id: id });

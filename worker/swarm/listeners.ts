@@ -2,6 +2,7 @@ import { reachOf } from "../../schema/addresses.ts";
 import type { EndNotice, PersonNotice } from "../../schema/swarm/notify.ts";
 import { destinationOf } from "../../schema/swarm/source.ts";
 import { replyCommandFor } from "../../schema/swarm/wording.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { forgeNamed } from "../forge/registry.ts";
 import { HttpProblem } from "../http/problem.ts";
@@ -28,7 +29,7 @@ export function listenersOf(env: Env, { header, config }: StoredSwarm): Listener
     listeners.push({
       name: forge,
       owed: ({ progress, outbox }) => (progress.revision === outbox.told[forge] ? null : progress.revision),
-      tell: async () => env.REPORTER.getByName(forge).changed(header.id),
+      tell: async () => objectNamed(env.REPORTER, forge).changed(header.id),
     });
   }
   const url = config.notify;

@@ -8,6 +8,8 @@ import type { SkillRef } from "../catalog/view.ts";
 import { Alarm } from "../durable/alarm.ts";
 import { atMost } from "../durable/at-most.ts";
 import { thisMoment } from "../durable/moment.ts";
+import { Receipts } from "../durable/receipts.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { logSwarmEvents } from "../event-log.ts";
 import type { Claim, ClaimReply, Notice, Settlement } from "../exchange.ts";
@@ -57,6 +59,7 @@ export class SwarmObject extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #store = new SwarmStore(this.ctx.storage);
   readonly #journal = new Journal(this.ctx.storage.sql);
+  readonly #receipts = new Receipts(this.ctx.storage.kv);
   readonly #watchers = new Watchers();
   #opened: SwarmShell | null = null;
 
@@ -65,13 +68,13 @@ export class SwarmObject extends DurableObject<Env> {
   }
 
   /** Whether this call made the swarm. An id that comes from an `Idempotency-Key` may have one already. */
-  async create(created: NewSwarm, agents: PinnedAgent[]): Promise<boolean> {
-    if (this.header()) return false;
+  async create(created: NewSwarm, agents: PinnedAgent[], callId: string): Promise<boolean> {
+    if (this.header()) return this.#receipts.has(callId);
     const shell = this.#shellAround(created);
     this.ctx.storage.transactionSync(() => {
       this.#store.create(created, agents);
       this.#journal.create();
-      shell.begin();
+      this.#receipts.once(callId, () => shell.begin());
     });
     this.#opened = shell;
     await atMost(FLUSH_WAIT_MS, shell.announce());
@@ -143,10 +146,10 @@ export class SwarmObject extends DurableObject<Env> {
     return { runner: attempt.runner, skills: agent === null ? [] : this.#store.agent(agent).skills };
   }
 
-  async command(command: Command, by: string): Promise<Answer<null> | null> {
+  async command(command: Command, by: string, callId: string): Promise<Answer<null> | null> {
     const shell = this.#open();
     if (!shell) return null;
-    const refusal = shell.apply((tx) => carryOut(tx, command, by));
+    const refusal = this.#receipts.once(callId, () => shell.apply((tx) => carryOut(tx, command, by)));
     if (!refusal) await atMost(FLUSH_WAIT_MS, shell.flush());
     return refusal ?? answer(null);
   }
@@ -189,7 +192,7 @@ export class SwarmObject extends DurableObject<Env> {
     if (keys.length === 0) return new Map();
     try {
       const needs = keys.flatMap((key) => config.needs[key] ?? []);
-      const answers = await this.env.POOLS.getByName(header.pool).explain(header.pool, needs);
+      const answers = await objectNamed(this.env.POOLS, header.pool).explain(header.pool, needs);
       return new Map(answers.map((explanation, index) => [keys[index] ?? -1, explanation]));
     } catch (error) {
       logError("explain_failed", error, { swarm_id: header.id });
@@ -221,7 +224,7 @@ export class SwarmObject extends DurableObject<Env> {
       appendLog: (chunk) => this.#journal.appendLog(chunk, Math.ceil(this.#settings.SWARMDEX_LOG_KIB * 1024)),
       texts: this.#store,
       spawn: (agent) => spawnAgent(env, agent),
-      notify: (notice) => env.POOLS.getByName(pool).notify(notice),
+      notify: (notice) => objectNamed(env.POOLS, pool).notify(notice),
       yieldTurn: () => scheduler.wait(0),
       record: async (state, tasks) => {
         const hasEnded = state.progress.status !== "running";

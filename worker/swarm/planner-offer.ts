@@ -1,9 +1,11 @@
 // What a goal's planner is offered: the agents that some executor can take, and a check that a person wrote.
+
 import { repoKey } from "../../schema/git.ts";
 import { DEFAULT_TIMEOUT_SECONDS } from "../../schema/swarm/lifecycle.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import type { PlannerOffer } from "../../schema/swarm/planner.ts";
 import type { SwarmCatalog } from "../catalog/spawn.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import type { ExecutorAbility } from "../exchange.ts";
 import { canBeChecked, canEdit, canRead, canReview } from "./rules/executor-fit.ts";
@@ -18,7 +20,7 @@ export function maxSubtasksOf(plan: Plan): number {
 
 /** The executors for agents that the plan's pool has now for its repository. */
 export async function findExecutors(env: Env, { pool, repo }: Plan): Promise<ExecutorAbility[]> {
-  return env.POOLS.getByName(pool ?? "default").abilities({
+  return objectNamed(env.POOLS, pool ?? "default").abilities({
     kind: "subtask",
     agent: true,
     shell: false,

@@ -2,6 +2,8 @@ import { sha256Hex } from "../../schema/hash.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import type { Source } from "../../schema/swarm/source.ts";
 import { type Caller, requirePool } from "../auth/caller.ts";
+import { newCallId } from "../durable/receipts.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { findHeader } from "./access.ts";
@@ -60,5 +62,5 @@ async function create(
   const [prepared] = await Promise.all([prepare(env, written, now), admit(env, "new")]);
   const { catalog_version, pinned } = prepared;
   const swarm = createSwarm(prepared, { ...origin, catalog_version, created_at: now.getTime() });
-  return env.SWARMS.getByName(origin.id).create(swarm, [...pinned.values()]);
+  return objectNamed(env.SWARMS, origin.id).create(swarm, [...pinned.values()], newCallId());
 }

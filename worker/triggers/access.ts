@@ -1,20 +1,12 @@
 // How the rest of the Worker calls the trigger object.
-import { callWithRetries } from "../durable/retry.ts";
+import { objectNamed, type Retrying } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import type { TriggerObject } from "./object.ts";
 import { capReached, type NamedStart } from "./starts.ts";
 
-export function triggers(env: Env): DurableObjectStub<TriggerObject> {
-  return env.TRIGGERS.getByName("triggers");
-}
-
-/** For a call that is safe to repeat. */
-export function askTriggers<Value>(
-  env: Env,
-  call: (object: DurableObjectStub<TriggerObject>) => Promise<Value>,
-): Promise<Value> {
-  return callWithRetries(() => triggers(env), call);
+export function triggers(env: Env): Retrying<DurableObjectStub<TriggerObject>> {
+  return objectNamed(env.TRIGGERS, "triggers");
 }
 
 /**
@@ -37,7 +29,7 @@ export async function admitStart<Submitted>(
   perHour: number,
   submit: () => Promise<Submitted>,
 ): Promise<Submitted> {
-  const reserved = await askTriggers(env, (object) => object.reserve(start, perHour));
+  const reserved = await triggers(env).reserve(start, perHour);
   if (!reserved) throw capReached(start.template, perHour);
   const submitted = await submit().catch(async (error: unknown) => {
     await triggers(env).release(start.swarm);

@@ -1,4 +1,5 @@
 // Gets a webhook whose signature is right into storage. A forge does not send it again, so no outage may lose it.
+
 import { waitUntil } from "cloudflare:workers";
 import { z } from "zod";
 import { parseJsonAsWritten, stringifyAsWritten } from "../../schema/exact-json.ts";
@@ -13,14 +14,14 @@ import {
 } from "../../schema/templates/deliveries.ts";
 import { cutText } from "../../schema/text.ts";
 import { within } from "../durable/at-most.ts";
-import { callWithRetries } from "../durable/retry.ts";
+import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { parseJson } from "../http/body.ts";
 import { JsonGauge } from "../http/json-gauge.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { jsonAnswer, PROBLEMS } from "../http/routing.ts";
 import { logError } from "../log.ts";
-import { askTriggers } from "./access.ts";
+import { triggers } from "./access.ts";
 import { type Envelope, readEvent } from "./arrival.ts";
 import type { Receipt } from "./delivery-log.ts";
 import type { SignatureUse } from "./used-signatures.ts";
@@ -59,11 +60,10 @@ export async function deliver(
 
 /** `null` if the inbox has it. An event that reaches both objects is a repeat the second time. */
 async function store(env: Env, receipt: Receipt, text: string): Promise<TriggerDelivery | null> {
-  const receiving = askTriggers<Answer<TriggerDelivery>>(env, (object) => object.receive(receipt, text));
+  const receiving: Promise<Answer<TriggerDelivery>> = triggers(env).receive(receipt, text);
   const taken = await within(TRIGGERS_MS, receiving).catch((error: unknown) => logError("delivery_kept", error));
   if (taken) return unwrap(taken);
-  const inbox = () => env.INBOX.getByName("inbox");
-  return unwrap(await callWithRetries(inbox, (object): Promise<Answer<null>> => object.keep(receipt, text)));
+  return unwrap(await objectNamed(env.INBOX, "inbox").keep(receipt, text));
 }
 
 function describeDelivery({ id, pending, reason, outcomes }: TriggerDelivery): HookAnswer {

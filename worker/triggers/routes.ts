@@ -18,7 +18,7 @@ import { acceptJson } from "../http/body.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { relay } from "../http/relay.ts";
 import { type AppEnv, createRouter, jsonAnswer, jsonBody, PROBLEMS, pageLimit } from "../http/routing.ts";
-import { askTriggers, triggers } from "./access.ts";
+import { triggers } from "./access.ts";
 import { readEvent } from "./arrival.ts";
 import { hookRoutes } from "./hook-routes.ts";
 import { tryEvent } from "./trial.ts";
@@ -85,9 +85,7 @@ triggerRoutes.openapi(
   }),
   async (c) => {
     const { id } = c.req.valid("param");
-    const replayed = await askTriggers<Answer<TriggerDelivery>>(c.env, (object) =>
-      object.replay(id, c.req.valid("json")),
-    );
+    const replayed: Answer<TriggerDelivery> = await triggers(c.env).replay(id, c.req.valid("json"));
     return c.json(unwrap(replayed), 202);
   },
 );
