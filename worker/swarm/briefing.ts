@@ -1,8 +1,8 @@
 // Fills the briefing of an agent's assignment, from a bounded number of rows however large the swarm is.
 import { BRIEFING_LIMITS, type BriefedDependency, type Briefing } from "../../schema/runner/briefing.ts";
 import { byteLength, cutText, fairShare } from "../../schema/text.ts";
-import { acceptedWork, isSkipped } from "./rules/records.ts";
 import type { SwarmState, Task } from "./rules/state.ts";
+import { acceptedWork, isSkipped } from "./rules/task-facts.ts";
 import type { SwarmTexts } from "./storage/store.ts";
 
 /** A subtask's surroundings, and the way to read one of its neighbours. */

@@ -5,7 +5,8 @@ import { REVIEW_OUTPUTS } from "../../schema/swarm/rounds.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 import { byteLength } from "../../schema/text.ts";
 import { paragraphs, quoted } from "./rules/feedback.ts";
-import { currentAttempts, isVerdict, type Output } from "./rules/records.ts";
+import type { Output } from "./rules/records.ts";
+import { currentAttempts, isVerdict } from "./rules/task-facts.ts";
 import type { SwarmTexts } from "./storage/store.ts";
 import type { Shown } from "./view/texts.ts";
 

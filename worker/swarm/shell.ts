@@ -26,9 +26,10 @@ import { abandon, applyLoss, applyResult, claim, endBackoffs, findLiveAttempt } 
 import { dayOf, noteOthersSpend } from "./rules/budget.ts";
 import { begin, failAfterError } from "./rules/commands.ts";
 import { acknowledgeNotice, currentNotice } from "./rules/notice.ts";
-import { agentOf, type StoredSwarm } from "./rules/records.ts";
+import type { StoredSwarm } from "./rules/records.ts";
 import { needsAgent, updateHold } from "./rules/shares.ts";
 import { indexSwarm, type SwarmState } from "./rules/state.ts";
+import { agentOf } from "./rules/task-facts.ts";
 import { Transition } from "./rules/transition.ts";
 import type { SwarmTexts } from "./storage/store.ts";
 

@@ -2,8 +2,9 @@
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
 import { totalTokens } from "../../../schema/swarm/usage.ts";
 import type { results, subtasks, swarms } from "../../../schema/tables/swarms.ts";
-import { type AttemptRecord, agentOf, agentVersionOf, type ReportRecord } from "../rules/records.ts";
+import type { AttemptRecord, ReportRecord } from "../rules/records.ts";
 import type { SwarmState, Task } from "../rules/state.ts";
+import { agentOf, agentVersionOf } from "../rules/task-facts.ts";
 import { FORMAT_MARK, SWARM_FORMAT } from "../storage/format.ts";
 import type { SwarmTexts } from "../storage/store.ts";
 import { type Shown, withSpec } from "../view/texts.ts";

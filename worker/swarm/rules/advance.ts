@@ -8,9 +8,9 @@ import { indexGraph, indexStages, isSatisfied, stageOf } from "./graph.ts";
 import { finalHeads } from "./heads.ts";
 import { cancelDependents, cancelWaiting } from "./operations/settle.ts";
 import { publishedBranch } from "./publishing.ts";
-import { acceptedCommit, hasFailed, isSkipped, isUnfinished } from "./records.ts";
 import { release } from "./release.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { acceptedCommit, hasFailed, isSkipped, isUnfinished } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 const STEP_FAILURES: Record<StepKind, string> = {

@@ -7,8 +7,9 @@ import { totalTokens } from "../../../schema/swarm/usage.ts";
 import { byteLength, cutText, jsonBytes } from "../../../schema/text.ts";
 import type { Ticketed } from "../../exchange.ts";
 import { countCost } from "./budget.ts";
-import { type AttemptRecord, attemptOf, type Details, type Output } from "./records.ts";
+import type { AttemptRecord, Details, Output } from "./records.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { attemptOf } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 const REASON_BYTES = { subtask: 400, step: 4000 };

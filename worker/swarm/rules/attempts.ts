@@ -4,9 +4,10 @@ import type { Claim, Loss, Reported, Ticketed } from "../../exchange.ts";
 import { findAttempt, type HeldAttempt, isLive, recordReport, trimHistory } from "./attempt-log.ts";
 import { decide } from "./decide.ts";
 import { failureOfWork, outcomeOfLoss, readResult } from "./outcome.ts";
-import { type AttemptRecord, agentOf, phaseOf } from "./records.ts";
+import type { AttemptRecord } from "./records.ts";
 import { findHold, needsAgent, shareFor } from "./shares.ts";
 import { awaitsBase, enqueue } from "./state.ts";
+import { agentOf, phaseOf } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 import { withEarlierFiles } from "./work.ts";
 

@@ -6,8 +6,9 @@ import { listSome } from "../../../schema/text.ts";
 import { attemptId } from "../../exchange.ts";
 import { withAncestors } from "./graph.ts";
 import { startingPoints } from "./heads.ts";
-import { acceptedCommit, type ConflictSides } from "./records.ts";
+import type { ConflictSides } from "./records.ts";
 import type { Task } from "./state.ts";
+import { acceptedCommit } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 /** If more are at fault, the conflict comes back once these are dealt with, and names the next. */

@@ -1,8 +1,9 @@
 // All that is derived from a swarm's edges. It is worked out afresh on waking and after the graph has changed; only a
 // plain completion keeps it up to date step by step.
 import { hasEnded } from "../../../schema/swarm/lifecycle.ts";
-import { isSkipped, type TaskRecord } from "./records.ts";
+import type { TaskRecord } from "./records.ts";
 import type { Stage, SwarmState, Task } from "./state.ts";
+import { isSkipped } from "./task-facts.ts";
 
 /** Whether what depends on this task may go ahead. A skipped one stands for the work before it, so it waits for that. */
 export function isSatisfied(task: Task): boolean {

@@ -1,6 +1,7 @@
 // Which commits a task starts from, and which make up the swarm's result.
-import { acceptedCommit } from "./records.ts";
+
 import type { SwarmState, Task } from "./state.ts";
+import { acceptedCommit } from "./task-facts.ts";
 
 /** Longer lists are found again, so that memory stays linear in the graph. */
 const MOST_REMEMBERED = 16;

@@ -6,9 +6,10 @@ import { listSome } from "../../../schema/text.ts";
 import { causesOfFailure } from "./advance.ts";
 import { budgetSpent } from "./budget.ts";
 import { withAncestors } from "./graph.ts";
-import { acceptedCommit, type ConflictSides, hasFailed, isSkipped, isUnfinished, type Progress } from "./records.ts";
+import type { ConflictSides, Progress } from "./records.ts";
 import { checkRetry } from "./retry-check.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { acceptedCommit, hasFailed, isSkipped, isUnfinished } from "./task-facts.ts";
 
 /** The rest get their turn once these are dealt with. */
 const MOST_CAUSES = 3;

@@ -3,8 +3,9 @@ import { BRANCH_PREFIX } from "../../../schema/git.ts";
 import { branchNamed, isNumberedFrom } from "../../../schema/swarm/publish.ts";
 import { destinationOf } from "../../../schema/swarm/source.ts";
 import type { TaskKind } from "../../../schema/swarm/swarm.ts";
-import { attemptOf, type StoredSwarm, type SwarmHeader, type TaskRecord } from "./records.ts";
+import type { StoredSwarm, SwarmHeader, TaskRecord } from "./records.ts";
 import type { SwarmState } from "./state.ts";
+import { attemptOf } from "./task-facts.ts";
 
 type Settings = Pick<StoredSwarm, "header" | "config">;
 

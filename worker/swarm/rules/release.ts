@@ -1,7 +1,7 @@
 // When a blocked subtask may start.
 import { placeNow } from "./placement.ts";
-import { awaitsAnswer } from "./records.ts";
 import type { Task } from "./state.ts";
+import { awaitsAnswer } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 function lacksApproval({ node, state, unmet }: Task): boolean {

@@ -8,8 +8,9 @@ import type { NewTask } from "./new-tasks.ts";
 import { addDependencies, addTasks } from "./operations/add.ts";
 import { startAfresh } from "./operations/invalidate.ts";
 import type { Failed } from "./outcome.ts";
-import { isRepair, isSkipped, isUnfinished, type SwarmConfig } from "./records.ts";
+import type { SwarmConfig } from "./records.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { isRepair, isSkipped, isUnfinished } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 type Role = "resolver" | "repairer";

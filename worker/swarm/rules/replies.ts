@@ -9,9 +9,9 @@ import { answeredQuestion } from "./feedback.ts";
 import { descendantsOf } from "./graph.ts";
 import { resume, roundWithNote, unansweredQuestion } from "./operations/again.ts";
 import { invalidate, startAfresh } from "./operations/invalidate.ts";
-import { awaitsAnswer, hasFailed } from "./records.ts";
 import { checkBudget, checkNotes, checkRetry } from "./retry-check.ts";
 import type { Task } from "./state.ts";
+import { awaitsAnswer, hasFailed } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 function checkRound({ node, state }: Task, round: number | undefined): Refusal | null {

@@ -8,8 +8,8 @@ import { byteLength } from "../../../schema/text.ts";
 import { budgetSpent } from "./budget.ts";
 import { ALREADY_PUBLISHING, unknownSubtask } from "./commands.ts";
 import { type Fallout, falloutOf } from "./operations/invalidate.ts";
-import { isSkipped, isUnfinished } from "./records.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { isSkipped, isUnfinished } from "./task-facts.ts";
 
 export interface RetryChanges {
   skipped: Set<Task>;

@@ -1,8 +1,9 @@
 // How a swarm's budget and the daily cap are divided among agents, and when no further agent may start.
 import { totalTokens } from "../../../schema/swarm/usage.ts";
 import { dayOf, ROUNDING_USD, spendOn } from "./budget.ts";
-import { type AgentHold, phaseOf, type Share } from "./records.ts";
+import type { AgentHold, Share } from "./records.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { phaseOf } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 /** Of a long queue, at least this many are expected to run side by side. To divide by all would make shares tiny. */

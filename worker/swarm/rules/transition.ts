@@ -5,8 +5,9 @@ import type { SwarmStatus } from "../../../schema/swarm/swarm.ts";
 import type { Moment } from "../../durable/moment.ts";
 import { attemptId } from "../../exchange.ts";
 import { stageOf } from "./graph.ts";
-import { type Output, phaseOf, type TaskRecord, type TaskSpec, type TaskState } from "./records.ts";
+import type { Output, TaskRecord, TaskSpec, TaskState } from "./records.ts";
 import { dequeue, enqueue, type SwarmState, type Task } from "./state.ts";
+import { phaseOf } from "./task-facts.ts";
 
 /** The stored texts that rules read. A plain completion reads none. */
 export interface StoredTexts {

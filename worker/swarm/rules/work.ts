@@ -1,8 +1,9 @@
 // A task's work, which counts from the task's start however many rounds add to it.
 import type { AttemptResult } from "../../../schema/runner/protocol.ts";
 import type { HeldAttempt } from "./attempt-log.ts";
-import { attemptOf, type Output, type Work } from "./records.ts";
+import type { Output, Work } from "./records.ts";
 import type { Task } from "./state.ts";
+import { attemptOf } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 /** What one attempt adds. `commit` is `null` if it changed no file. */

@@ -1,8 +1,9 @@
 // The diff of a subtask or of a whole swarm, as its runner reported it.
 import { type Answer, answer, refuse } from "../../../schema/result.ts";
 import { unknownSubtask } from "../rules/commands.ts";
-import { type AttemptRecord, attemptOf, currentAttempts } from "../rules/records.ts";
+import type { AttemptRecord } from "../rules/records.ts";
 import type { SwarmState, Task } from "../rules/state.ts";
+import { attemptOf, currentAttempts } from "../rules/task-facts.ts";
 import type { SwarmStore } from "../storage/store.ts";
 import { keptCommit } from "./rounds.ts";
 import { resultAttempt } from "./texts.ts";

@@ -1,14 +1,8 @@
 // A subtask's rounds and verdicts, put together from its attempts.
 import type { Round, Verdict } from "../../../schema/swarm/rounds.ts";
 import { attemptId } from "../../exchange.ts";
-import {
-  type AttemptRecord,
-  currentAttempts,
-  hasFailed,
-  isVerdict,
-  type Output,
-  type TaskRecord,
-} from "../rules/records.ts";
+import type { AttemptRecord, Output, TaskRecord } from "../rules/records.ts";
+import { currentAttempts, hasFailed, isVerdict } from "../rules/task-facts.ts";
 
 export function roundedCost(cost: number | null): number | null {
   return cost && Math.round(cost * 1e9) / 1e9;

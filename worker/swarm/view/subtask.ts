@@ -5,18 +5,8 @@ import type { SubTask, SubTaskResult } from "../../../schema/swarm/subtask.ts";
 import type { SubTaskDetail, SubTaskOverview } from "../../../schema/swarm/swarm.ts";
 import { cutText, fairShare } from "../../../schema/text.ts";
 import { attemptId } from "../../exchange.ts";
-import {
-  type AttemptRecord,
-  acceptedWork,
-  agentOf,
-  agentVersionOf,
-  type Details,
-  hasFailed,
-  isSkipped,
-  type Output,
-  phaseOf,
-  type TaskRecord,
-} from "../rules/records.ts";
+import type { AttemptRecord, Details, Output, TaskRecord } from "../rules/records.ts";
+import { acceptedWork, agentOf, agentVersionOf, hasFailed, isSkipped, phaseOf } from "../rules/task-facts.ts";
 import { renderRounds, renderVerdict, roundedCost, verdictFigures } from "./rounds.ts";
 import {
   commitAttempt,

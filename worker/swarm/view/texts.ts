@@ -1,18 +1,8 @@
 // Which texts an answer shows, and how long each may be. Their sizes are known before any is read.
 import { LIMITS } from "../../../schema/limits.ts";
 import { byteLength, fairShare } from "../../../schema/text.ts";
-import {
-  type AttemptRecord,
-  acceptedWork,
-  attemptOf,
-  awaitsAnswer,
-  currentAttempts,
-  hasFailed,
-  isVerdict,
-  type TaskRecord,
-  type TaskSpec,
-  type Work,
-} from "../rules/records.ts";
+import type { AttemptRecord, TaskRecord, TaskSpec, Work } from "../rules/records.ts";
+import { acceptedWork, attemptOf, awaitsAnswer, currentAttempts, hasFailed, isVerdict } from "../rules/task-facts.ts";
 
 /** A task with what an answer needs beside it. */
 export interface Shown extends TaskRecord {

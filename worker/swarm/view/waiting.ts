@@ -2,9 +2,10 @@
 import { listSome } from "../../../schema/text.ts";
 import type { Explanation } from "../../exchange.ts";
 import { isSatisfied } from "../rules/graph.ts";
-import { type AgentHold, awaitsAnswer, type TaskRecord } from "../rules/records.ts";
+import type { AgentHold, TaskRecord } from "../rules/records.ts";
 import { needsAgent } from "../rules/shares.ts";
 import { awaitsBase, type SwarmState, type Task } from "../rules/state.ts";
+import { awaitsAnswer } from "../rules/task-facts.ts";
 
 const AWAITS_APPROVAL = "Waiting for approval";
 

@@ -4,8 +4,9 @@ import { cutText, oneLine } from "../../../../schema/text.ts";
 import { backoffMs } from "../../../durable/backoff.ts";
 import { returnsInARow } from "../attempt-log.ts";
 import { needOfReview } from "../placement.ts";
-import { attemptOf, currentAttempts, outOfReview, type Reviewer, type TaskState } from "../records.ts";
+import type { Reviewer, TaskState } from "../records.ts";
 import type { Task } from "../state.ts";
+import { attemptOf, currentAttempts, outOfReview } from "../task-facts.ts";
 import type { Transition } from "../transition.ts";
 import { storedOutput } from "../work.ts";
 

@@ -1,8 +1,8 @@
 // The fourth operation: a task's work no longer counts, and so neither does any that was built on it.
 import { stopAttempt } from "../attempt-log.ts";
 import { descendantsOf } from "../graph.ts";
-import { isRepair, isSkipped, outOfReview } from "../records.ts";
 import type { SwarmState, Task } from "../state.ts";
+import { isRepair, isSkipped, outOfReview } from "../task-facts.ts";
 import type { Transition } from "../transition.ts";
 import { cancelTask } from "./settle.ts";
 

@@ -2,9 +2,10 @@
 import { complete, isWaiting } from "../../../../schema/swarm/lifecycle.ts";
 import { stopAttempt } from "../attempt-log.ts";
 import { isSatisfied } from "../graph.ts";
-import { isSkipped, type KnownFailure, outOfReview } from "../records.ts";
+import type { KnownFailure } from "../records.ts";
 import { release } from "../release.ts";
 import type { Task } from "../state.ts";
+import { isSkipped, outOfReview } from "../task-facts.ts";
 import type { Transition } from "../transition.ts";
 
 export function accept(tx: Transition, task: Task): void {
