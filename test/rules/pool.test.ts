@@ -32,7 +32,11 @@ class TestPool {
 
   constructor(capacity = 4) {
     this.restart();
-    const registration = registrationSchema.parse({ name: "box", capacity, executors: ["command"] });
+    this.register({ capacity });
+  }
+
+  register(settings) {
+    const registration = registrationSchema.parse({ name: "box", executors: ["command"], ...settings });
     const secrets = { secret: "secret", token_hash: "hash" };
     this.shell.apply((context) => register(context, registration, { id: "admin", admin: true }, secrets));
   }
@@ -108,6 +112,44 @@ test("a full runner gets more work once a result frees its slot", async () => {
   await pool.report({ results: [succeeded(first)] });
   await setImmediate();
   expect(pool.started).toEqual([first, attemptId(B, 2)]);
+});
+
+test("work that fits no idle runner starts once one registers again with its label", async () => {
+  const pool = new TestPool();
+  expect(await pool.want(A, { ...NEED, labels: ["gpu"] })).toBeUndefined();
+  await pool.report();
+  pool.register({ labels: ["gpu"] });
+  await setImmediate();
+  expect(pool.started).toEqual([attemptId(A, 1)]);
+});
+
+test("work that an idle runner could not take starts when the pause of one that can ends", async () => {
+  const pool = new TestPool();
+  const need = { ...NEED, labels: ["gpu"] };
+  pool.register({ labels: ["gpu"] });
+  pool.register({ name: "plain" });
+  const attempt_id = await pool.want(A, need);
+  await pool.report({ results: [{ attempt_id, success: false, pause_seconds: 10 }] });
+  expect(await pool.want(B, need)).toBeUndefined();
+  await pool.pass(10_000);
+  expect(pool.started).toEqual([attempt_id, attemptId(B, 2)]);
+});
+
+test("a heartbeat with no news compares no runner with waiting work again", async () => {
+  const pool = new TestPool();
+  let comparisons = 0;
+  const labels = Object.defineProperty([], "every", { value: () => ++comparisons < 0 });
+  await pool.want(A, { ...NEED, labels });
+  expect(comparisons).toBe(1);
+  pool.now += LEASE_MS / 3;
+  await pool.report();
+  expect(await pool.want(B)).toBe(attemptId(B, 1));
+  // The runner was busy with a delivery, so it is new again once.
+  const settled = comparisons;
+  await pool.report();
+  await pool.report();
+  expect(comparisons).toBe(settled);
+  expect(settled).toBeLessThanOrEqual(2);
 });
 
 test("an attempt that cannot start at the edge is returned alone", async () => {

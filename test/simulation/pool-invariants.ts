@@ -52,6 +52,10 @@ export function checkPool(host: PoolHost): void {
   world.check(unsent === 0 || wakesBy(world.now + 30_000), "what a swarm has yet to hear has an alarm");
   const pool = host.awake?.shell.pool;
   if (!pool) return;
+  for (const { need } of pool.leftOver.demands) {
+    const isMissed = [...pool.leftOver.runners].some((runner) => canServe(runner, need));
+    world.check(!isMissed, "no runner is passed over for work that it can serve", need);
+  }
   if (pool.leases.changed.size + pool.demands.changed.size > 0) {
     const keepsLeases = [...pool.leases.changed].every((ticket) => host.leases.has(ticket) && pool.leases.has(ticket));
     const dropsDemand = [...pool.demands.changed].every((swarm) => !pool.demands.has(swarm));

@@ -87,14 +87,23 @@ function reserveSlots(context: PoolContext, batches: Map<Runner, Lease[]>): void
   const open = new Set([...batches.keys()].filter((runner) => forItem(pool, runner.id, () => isReady(runner))));
   if (open.size === 0) return;
 
+  // Runners and demand that were both left over last time are known not to fit, so only what is new is compared.
+  const before = pool.leftOver;
+  const newlyOpen = [...open].filter((runner) => !before.runners.has(runner));
+  const unserved = new Set<Demand>();
+
   /** Answers whether the bid could take more in a further round. */
   const takeShare = (bid: Bid, bidsLeft: number): boolean => {
-    const able = [...open].filter((runner) => canServe(runner, bid.demand.need));
+    const candidates = before.demands.has(bid.demand) ? newlyOpen : [...open];
+    const able = candidates.filter((runner) => open.has(runner) && canServe(runner, bid.demand.need));
     const free = able.reduce((sum, runner) => sum + runner.capacity - slotsInUse(pool, runner), 0);
     const share = Math.max(1, Math.floor(free / bidsLeft));
     for (let taken = 0; taken < share && bid.count > 0; taken++) {
-      const runner = leastLoaded(pool, open, bid.demand);
-      if (!runner) return false;
+      const runner = leastLoaded(pool, able, open);
+      if (!runner) {
+        unserved.add(bid.demand);
+        return false;
+      }
       batches.get(runner)?.push(reserve(context, bid, runner));
       if (!hasRoom(runner)) open.delete(runner);
     }
@@ -115,12 +124,13 @@ function reserveSlots(context: PoolContext, batches: Map<Runner, Lease[]>): void
       round = nextRound;
     }
   }
+  pool.leftOver = { runners: open, demands: unserved };
 }
 
-function leastLoaded(pool: PoolState, runners: Iterable<Runner>, { need }: Demand): Runner | undefined {
+function leastLoaded(pool: PoolState, able: readonly Runner[], open: ReadonlySet<Runner>): Runner | undefined {
   const share = (runner: Runner): number => slotsInUse(pool, runner) / runner.capacity;
   let best: Runner | undefined;
-  for (const runner of runners) if ((!best || share(runner) < share(best)) && canServe(runner, need)) best = runner;
+  for (const runner of able) if (open.has(runner) && (!best || share(runner) < share(best))) best = runner;
   return best;
 }
 

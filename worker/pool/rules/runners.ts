@@ -6,7 +6,16 @@ import { cutText } from "../../../schema/text.ts";
 import { isEdge, registered } from "./edge.ts";
 import { LEASE_SLACK, leaseOf, loseLease, noteQuiet, renewLease } from "./leases.ts";
 import { forItem } from "./set-aside.ts";
-import { type PoolContext, type PoolState, type Runner, saveLease, seenAt, slotsInUse, updateRunner } from "./state.ts";
+import {
+  markSeen,
+  type PoolContext,
+  type PoolState,
+  type Runner,
+  saveLease,
+  seenAt,
+  slotsInUse,
+  updateRunner,
+} from "./state.ts";
 
 const MOST_RUNNERS = 1000;
 
@@ -112,7 +121,7 @@ export function heartbeat(context: PoolContext, id: string, report: Report): str
     noteQuiet(context);
     pool.last_report_at = now;
   }
-  if (now - runner.seen_at > pool.leaseMs * LEASE_SLACK) updateRunner(pool, runner, seenAt(now));
+  if (now - runner.seen_at > pool.leaseMs * LEASE_SLACK) markSeen(context, runner);
   if (report.draining && !runner.draining) updateRunner(pool, runner, { draining: true });
   for (const result of report.results) {
     forItem(pool, result.attempt_id, () => noteResult(context, runner, result));

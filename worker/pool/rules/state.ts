@@ -125,6 +125,15 @@ export interface Outbox {
   retry_at: number;
 }
 
+/**
+ * What the last matching left: runners with a free slot, and demand that none of them can serve. Both are known by
+ * identity, so a new registration or notice is compared afresh. So is a runner that has changed, or was not free.
+ */
+export interface LeftOver {
+  runners: Set<Runner>;
+  demands: ReadonlySet<Demand>;
+}
+
 export interface PoolState {
   leaseMs: number;
   serial: number;
@@ -148,6 +157,7 @@ export interface PoolState {
   setAside: Map<string, number>;
   /** Runners with a delivery under way, and whether it only probes one that is unreachable. */
   delivering: Map<string, { probe: boolean }>;
+  leftOver: LeftOver;
 }
 
 export interface PoolContext extends Moment {
@@ -172,6 +182,7 @@ export function indexPool(stored: StoredPool, leaseMs: number, now: number): Poo
     lastReportId: 0,
     setAside: new Map(),
     delivering: new Map(),
+    leftOver: { runners: new Set(), demands: new Set() },
   };
   for (const runner of stored.runners) pool.runners.set(runner.id, runner);
   for (const demand of stored.demands) pool.demands.set(demand.swarm, demand);
@@ -190,6 +201,12 @@ export function tablesOf(pool: PoolState): Record<string, Table<string | number,
 export function updateRunner(pool: PoolState, runner: Runner, changes: Partial<Runner>): void {
   Object.assign(runner, changes);
   pool.runners.put(runner.id, runner);
+  pool.leftOver.runners.delete(runner);
+}
+
+/** Unlike other changes, a sign of life leaves what the runner can serve as it was. */
+export function markSeen({ pool, now }: PoolContext, runner: Runner): void {
+  pool.runners.put(runner.id, Object.assign(runner, seenAt(now)));
 }
 
 /** A runner's fields that a sign of life sets. */
