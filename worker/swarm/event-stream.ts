@@ -4,16 +4,11 @@ import { objectNamed } from "../durable/retry.ts";
 import type { AppEnv } from "../http/routing.ts";
 import { logError } from "../log.ts";
 import { archivedHeader } from "./access.ts";
-import type { NumberedEvent } from "./storage/journal.ts";
 import { isoTime } from "./view/subtask.ts";
 
 const QUIET_SECONDS = 15;
 /** Each read is a subrequest. Past this many the stream closes, and the client resumes with `Last-Event-ID`. */
 const MOST_READS = 900;
-
-function frame({ id, event }: NumberedEvent): string {
-  return `id: ${id}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
-}
 
 /** The swarm's events after `lastId`, until it has ended. Of an expired swarm only the last is left. */
 export async function streamEvents(c: Context<AppEnv>, id: string, lastId: number): Promise<Response> {
@@ -24,15 +19,14 @@ export async function streamEvents(c: Context<AppEnv>, id: string, lastId: numbe
     return streamSSE(c, (stream) => stream.writeSSE({ event: event.type, data: JSON.stringify(event) }));
   }
   // 204 is how an EventSource is told not to reconnect.
-  if (page.ended && page.events.length === 0) return c.body(null, 204);
+  if (page.ended && page.frames.length === 0) return c.body(null, 204);
   return streamSSE(c, async (stream) => {
-    let after = lastId;
     try {
       for (let reads = 0; page && reads < MOST_READS && !stream.aborted; reads++) {
-        if (page.ended && page.events.length === 0) return;
-        await stream.write(page.events.map(frame).join("") || ": waiting\n\n");
-        after = page.events.at(-1)?.id ?? after;
-        page = await objectNamed(c.env.SWARMS, id).readEvents(after, QUIET_SECONDS);
+        // The next page is read only once the client has room for this one, so a slow reader holds no backlog.
+        await stream.write(page.frames.length > 0 ? page.frames : ": waiting\n\n");
+        if (page.ended) return;
+        page = await objectNamed(c.env.SWARMS, id).readEvents(page.lastId, page.more ? 0 : QUIET_SECONDS);
       }
     } catch (error) {
       logError("event_stream_failed", error, { swarm_id: id });

@@ -16,6 +16,7 @@ import type { Claim, ClaimReply, Notice, Settlement } from "../exchange.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
 import { othersSpendFor, watchDailyCap } from "./daily-cap.ts";
+import { EventFeed, type EventPage } from "./event-feed.ts";
 import { pruneHistory } from "./history/prune.ts";
 import type { RecordSource } from "./history/rows.ts";
 import { spendBySwarm } from "./history/spend.ts";
@@ -32,7 +33,7 @@ import type { SwarmState } from "./rules/state.ts";
 import { agentOf, attemptOf } from "./rules/task-facts.ts";
 import type { Transition } from "./rules/transition.ts";
 import { SwarmShell } from "./shell.ts";
-import { Journal, type NumberedEvent } from "./storage/journal.ts";
+import { Journal } from "./storage/journal.ts";
 import { SwarmStore } from "./storage/store.ts";
 import { renderSubtaskDiff, renderSwarmDiff } from "./view/diff.ts";
 import { renderLiveOverview, renderLiveSubtask, renderLiveSwarm } from "./view/live.ts";
@@ -62,6 +63,7 @@ export class SwarmObject extends DurableObject<Env> {
   readonly #journal = new Journal(this.ctx.storage.sql);
   readonly #receipts = new Receipts(this.ctx.storage.kv);
   readonly #watchers = new Watchers();
+  readonly #feed = new EventFeed(this.#journal);
   #opened: SwarmShell | null = null;
 
   header(): SwarmHeader | null {
@@ -116,17 +118,10 @@ export class SwarmObject extends DurableObject<Env> {
       : renderSubtaskDiff(swarm, this.#store, subtask, round);
   }
 
-  /** Waits for events after `id`. None, with `ended`, means that there will be no more. */
-  async readEvents(id: number, waitSeconds: number): Promise<{ events: NumberedEvent[]; ended: boolean } | null> {
+  async readEvents(after: number, waitSeconds: number): Promise<EventPage | null> {
     const shell = this.#open();
     if (!shell) return null;
-    const { revision, status } = shell.swarm.progress;
-    let events = this.#journal.eventsAfter(id);
-    if (events.length === 0 && status === "running") {
-      await this.#watchers.until(() => shell.swarm.progress.revision > revision, waitSeconds * 1000);
-      events = this.#journal.eventsAfter(id);
-    }
-    return { events, ended: shell.swarm.progress.status !== "running" };
+    return this.#feed.read(after, waitSeconds * 1000, () => shell.swarm.progress.status !== "running");
   }
 
   readLog(ticket: number, after: number): Answer<LogPage> | null {
@@ -266,6 +261,7 @@ export class SwarmObject extends DurableObject<Env> {
       void this.ctx.storage.sync().then(() => logSwarmEvents(this.env, tx.swarm.header.id, tx.events));
     }
     this.#watchers.changed();
+    this.#feed.changed();
   }
 }
 

@@ -5,15 +5,18 @@ export class Watchers {
   /** Resolves when `holds` does, or after `timeoutMs`. */
   async until(holds: () => boolean, timeoutMs: number): Promise<void> {
     if (timeoutMs <= 0 || holds()) return;
-    const { promise, resolve } = Promise.withResolvers<void>();
-    const check = (): void => {
-      if (holds()) resolve();
-    };
-    const timer = setTimeout(resolve, timeoutMs);
-    this.#checks.add(check);
-    await promise;
-    clearTimeout(timer);
-    this.#checks.delete(check);
+    await new Promise<void>((resolve) => {
+      const release = (): void => {
+        clearTimeout(timer);
+        this.#checks.delete(check);
+        resolve();
+      };
+      const check = (): void => {
+        if (holds()) release();
+      };
+      const timer = setTimeout(release, timeoutMs);
+      this.#checks.add(check);
+    });
   }
 
   changed(): void {

@@ -7,7 +7,7 @@ const TABLES = `
     WITHOUT ROWID;`;
 
 const EVENTS_PER_ROW = 200;
-const EVENT_ROWS_READ = 50;
+const EVENT_ROWS_READ = 10;
 const LOG_CHUNK_CHARACTERS = 32 * 1024;
 const LOG_PAGE_CHARACTERS = 512 * 1024;
 const DROPPED_NOTICE = "[earlier output was dropped]\n";
@@ -38,14 +38,21 @@ export class Journal {
     }
   }
 
-  eventsAfter(id: number): NumberedEvent[] {
+  lastEventId(): number {
+    return this.sql.exec<{ id: number }>("SELECT coalesce(max(last_id), 0) AS id FROM events").one().id;
+  }
+
+  /** Rows are read as they are asked for, so a caller may stop early. */
+  *eventsAfter(id: number): Generator<NumberedEvent> {
     const query = "SELECT last_id, events FROM events WHERE last_id > ? ORDER BY last_id LIMIT ?";
     const rows = this.sql.exec<{ last_id: number; events: string }>(query, id, EVENT_ROWS_READ).toArray();
-    const numbered = rows.flatMap((row) => {
+    for (const row of rows) {
       const events: SwarmEvent[] = JSON.parse(row.events);
-      return events.map((event, index) => ({ id: row.last_id - events.length + index + 1, event }));
-    });
-    return numbered.filter((each) => each.id > id);
+      const numbered = events.map((event, index) => ({ id: row.last_id - events.length + index + 1, event }));
+      yield* numbered.filter((each) => each.id > id);
+    }
+    const last = rows.at(-1);
+    if (last && rows.length === EVENT_ROWS_READ) yield* this.eventsAfter(last.last_id);
   }
 
   /** Keeps the last `keepCharacters` or so: the end of a log is what explains a failure. */
