@@ -1,10 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { execa } from "execa";
 import { Client } from "../../dist/node/client.js";
-import { startServer } from "./engines/swarmdex.mjs";
-import { fromRoot, median, newFolder, until } from "./processes.mjs";
+import { startRunner, startServer } from "./engines/swarmdex.mjs";
+import { median, newFolder, until } from "./processes.mjs";
 
 const FILES = 5000;
 /** Git reads a file again for as long as it is as new as the index, to the second. */
@@ -49,11 +48,7 @@ function timeBareGit({ origin, checkout }, round) {
 /** The real runner. Approvals let one subtask start at a time, so nothing of one overlaps the next. */
 export async function* gitCosts({ runs }) {
   const [repository, server, dir] = [makeRepository(), await startServer(), newFolder()];
-  const flags = ["--dir", dir, "--repo", repository.origin, "--executors", "command"];
-  const runner = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], {
-    ...{ extendEnv: false, reject: false, stdio: "ignore" },
-    env: { ...env, SWARMDEX_URL: server.url, SWARMDEX_TOKEN: server.adminToken },
-  });
+  const runner = startRunner(server, { repos: [repository.origin], dir });
   try {
     const client = new Client(server.url, server.adminToken);
     const rounds = Array.from({ length: 2 * runs + 1 }, (_, round) => round);
@@ -102,8 +97,7 @@ export async function* gitCosts({ runs }) {
       ],
     ];
   } finally {
-    runner.kill("SIGINT");
-    await runner;
+    await runner.stop();
     await server.stop();
   }
 }

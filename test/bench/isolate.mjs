@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { execa } from "execa";
 import { deployAgents } from "./catalog.mjs";
 import { call } from "./engines/http.mjs";
-import { startSwarmdex } from "./engines/swarmdex.mjs";
+import { startRunner, startSwarmdex } from "./engines/swarmdex.mjs";
 import { chain, checkLedger, fan } from "./graphs.mjs";
 import { inspect } from "./inspector.mjs";
 import { startLocalWorker } from "./local-worker.mjs";
-import { fromRoot, newFolder, until } from "./processes.mjs";
+import { until } from "./processes.mjs";
 
 const SAMPLE_MS = 10;
 /** Local workerd has no limit to make it collect, so without this the peak would be mostly garbage. */
@@ -89,9 +88,7 @@ export async function* sleeping() {
   const engine = await startSwarmdex(server);
   const ask = (method, route, body) =>
     call(method, server.url + route, server.adminToken, JSON.stringify(body)).then(JSON.parse);
-  const env = { SWARMDEX_URL: server.url, SWARMDEX_TOKEN: server.adminToken };
-  const flags = ["--dir", newFolder(), "--executors", "command", "--pool", "idle"];
-  const idle = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], { env, reject: false });
+  const idle = startRunner(server, { pool: "idle" });
   try {
     await until(async () => (await ask("GET", "/v1/runners?pool=idle")).runners.length > 0);
     const { id } = await ask("POST", "/v1/swarms", { subtasks: [{ run: "sleep 600" }] });
@@ -106,8 +103,7 @@ export async function* sleeping() {
       ["An idle pool, with a runner dialled in", verdict("PoolObject idle"), "Heartbeats for 45 s", ""],
     ];
   } finally {
-    idle.kill();
-    await idle;
+    await idle.stop();
     await engine.stop();
   }
 }

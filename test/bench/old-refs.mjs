@@ -1,14 +1,11 @@
 // What the refs of earlier attempts add to a swarm's cost, as the CPU time of the runner's child processes.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { execa } from "execa";
 import { Client } from "../../dist/node/client.js";
-import { startServer } from "./engines/swarmdex.mjs";
-import { fromRoot, median, newFolder, until } from "./processes.mjs";
+import { startRunner, startServer } from "./engines/swarmdex.mjs";
+import { childCpuMs, median, newFolder, until } from "./processes.mjs";
 
 const OLD_REFS = 20_000;
 const SUBTASKS = 10;
-const MS_PER_TICK = 10;
 const env = { PATH: process.env.PATH, HOME: newFolder() };
 
 /** A commit in the format of `git fast-import`. */
@@ -31,22 +28,9 @@ function makeRepository(oldRefs) {
   return cwd;
 }
 
-/** The fields `cutime` and `cstime` of proc(5). They include the receiving end of a push to a folder. */
-function childCpuMs(pid) {
-  const fieldsAfterName = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
-  const [user, system] = fieldsAfterName.slice(13, 15).map(Number);
-  return (user + system) * MS_PER_TICK;
-}
-
 export async function* oldRefs({ runs }) {
   const [fresh, old, server] = [makeRepository(0), makeRepository(OLD_REFS), await startServer()];
-  const flags = ["--dir", newFolder(), "--repo", fresh, "--repo", old, "--executors", "command"];
-  const runner = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], {
-    extendEnv: false,
-    reject: false,
-    stdio: "ignore",
-    env: { ...env, SWARMDEX_URL: server.url, SWARMDEX_TOKEN: server.adminToken },
-  });
+  const runner = startRunner(server, { repos: [fresh, old] });
   const client = new Client(server.url, server.adminToken);
   const subtasks = Array.from({ length: SUBTASKS }, (_, number) => ({ id: `t${number}`, run: `echo > t${number}` }));
 
@@ -77,8 +61,7 @@ export async function* oldRefs({ runs }) {
     yield row("Ten subtasks beside 20,000 old refs", oldMs, freshMs);
     yield row("The first swarm there, which packs them", first.old, first.fresh);
   } finally {
-    runner.kill("SIGINT");
-    await runner;
+    await runner.stop();
     await server.stop();
   }
 }

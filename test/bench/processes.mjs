@@ -1,6 +1,6 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -39,6 +39,25 @@ export function serveLedger(ledger) {
   process.on("message", () => process.send(ledger.splice(0)));
   process.on("disconnect", () => process.exit());
   process.send("ready");
+}
+
+const MS_PER_TICK = 10;
+
+/** The sum of two neighbouring fields of proc(5)'s `stat`, which numbers them from 1. The third follows the name. */
+function ticksInMs(pid, field) {
+  const fieldsAfterName = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
+  const [user, system] = fieldsAfterName.slice(field - 3).map(Number);
+  return (user + system) * MS_PER_TICK;
+}
+
+/** `cutime` and `cstime`: the children that have ended. They include the receiving end of a push to a folder. */
+export const childCpuMs = (pid) => ticksInMs(pid, 16);
+
+/** `utime` and `stime` of a process and of all that run below it. */
+export function treeCpuMs(pid) {
+  const childrenOf = (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [];
+  const children = readdirSync(`/proc/${pid}/task`).flatMap(childrenOf);
+  return children.reduce((sum, child) => sum + treeCpuMs(child), ticksInMs(pid, 14));
 }
 
 export function median(values) {

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { cpus, loadavg, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { indexRate } from "./catalog.mjs";
+import { heartbeats, readers } from "./crowds.mjs";
 import { gitCosts } from "./git.mjs";
 import { memory, sleeping } from "./isolate.mjs";
 import { oldRefs } from "./old-refs.mjs";
@@ -15,6 +16,8 @@ import { startUp } from "./start-up.mjs";
 const PARTS = {
   restate: againstRestate,
   scaling,
+  heartbeat: heartbeats,
+  readers,
   memory,
   index: indexRate,
   git: gitCosts,

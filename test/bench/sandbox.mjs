@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { execa } from "execa";
 import { Client } from "../../dist/node/client.js";
-import { startServer } from "./engines/swarmdex.mjs";
-import { fromRoot, median, newFolder } from "./processes.mjs";
+import { startRunner, startServer } from "./engines/swarmdex.mjs";
+import { median, newFolder } from "./processes.mjs";
 
 const env = { PATH: process.env.PATH, HOME: newFolder() };
 const ATTEMPTS_IN_RUN = 3;
@@ -19,13 +18,7 @@ function makeRepository() {
 /** One real runner, on which confined and unconfined swarms of one subtask take turns. */
 export async function* sandboxCost({ runs }) {
   const [url, server] = [makeRepository(), await startServer()];
-  const flags = ["--dir", newFolder(), "--repo", url, "--executors", "command"];
-  const runner = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], {
-    extendEnv: false,
-    reject: false,
-    stdio: "ignore",
-    env: { ...env, SWARMDEX_URL: server.url, SWARMDEX_TOKEN: server.adminToken },
-  });
+  const runner = startRunner(server, { repos: [url] });
   const client = new Client(server.url, server.adminToken);
 
   async function timeAttempt(sandbox) {
@@ -54,8 +47,7 @@ export async function* sandboxCost({ runs }) {
       `${confined - unconfined} ms more`,
     ];
   } finally {
-    runner.kill("SIGINT");
-    await runner;
+    await runner.stop();
     await server.stop();
   }
 }

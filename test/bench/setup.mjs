@@ -1,9 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { execa } from "execa";
 import { Client } from "../../dist/node/client.js";
-import { startServer } from "./engines/swarmdex.mjs";
-import { fromRoot, median, newFolder } from "./processes.mjs";
+import { startRunner, startServer } from "./engines/swarmdex.mjs";
+import { median, newFolder } from "./processes.mjs";
 
 const PACKAGES = 300;
 const FOLDERS_IN_PACKAGE = 10;
@@ -49,13 +48,7 @@ function makeRepository() {
 /** The real runner. The first subtask installs, and each of the chain spoils an installed file for the next. */
 export async function* reusedSetup({ runs }) {
   const [url, server, marks] = [makeRepository(), await startServer(), newFolder()];
-  const flags = ["--dir", newFolder(), "--repo", url, "--executors", "command"];
-  const runner = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], {
-    extendEnv: false,
-    reject: false,
-    stdio: "ignore",
-    env: { ...env, SWARMDEX_URL: server.url, SWARMDEX_TOKEN: server.adminToken },
-  });
+  const runner = startRunner(server, { repos: [url] });
   try {
     const client = new Client(server.url, server.adminToken);
     const now = "date +%s%3N";
@@ -83,8 +76,7 @@ export async function* reusedSetup({ runs }) {
     yield ["A reused set-up, 30,000 files", ms(later), npm, `1/${(install / later).toFixed(0)} of the time`];
     yield ["The first set-up, which is kept", ms(first), npm, `${(first / install).toFixed(2)} times the time`];
   } finally {
-    runner.kill("SIGINT");
-    await runner;
+    await runner.stop();
     await server.stop();
   }
 }

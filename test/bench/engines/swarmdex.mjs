@@ -19,7 +19,16 @@ export async function startServer() {
   );
   closeSync(log);
   const url = await until(() => /listening on (\S+)\n/.exec(readFileSync(`${folder}/log`, "utf8"))?.[1]);
-  return { url, adminToken: ADMIN_TOKEN, stop: () => child.kill() && child };
+  return { url, adminToken: ADMIN_TOKEN, pid: child.pid, stop: () => child.kill() && child };
+}
+
+/** The real runner, for commands, with a home of its own. */
+export function startRunner({ url, adminToken }, { repos = [], dir = newFolder(), pool = "default" }) {
+  const flags = ["--dir", dir, "--pool", pool, "--executors", "command", ...repos.flatMap((repo) => ["--repo", repo])];
+  const env = { PATH: process.env.PATH, HOME: newFolder(), SWARMDEX_URL: url, SWARMDEX_TOKEN: adminToken };
+  const options = { env, extendEnv: false, reject: false, stdio: "ignore" };
+  const child = execa(process.execPath, [fromRoot("bin/swarmdex.js"), "runner", ...flags], options);
+  return { pid: child.pid, stop: () => child.kill("SIGINT") && child };
 }
 
 export async function mint({ url, adminToken }, scopes) {
