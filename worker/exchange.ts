@@ -3,8 +3,9 @@
 // The swarm publishes its demand. The pool reserves a runner's slot under a ticket, stores that, and only then claims
 // work for it, so a running attempt always has a lease. Swarm and ticket together are the attempt id.
 import { LIMITS } from "../schema/limits.ts";
-import type { AttemptResult } from "../schema/runner/protocol.ts";
+import type { AttemptResult, Service } from "../schema/runner/protocol.ts";
 import type { TaskKind } from "../schema/swarm/swarm.ts";
+import { HOUR_MS } from "../schema/time.ts";
 
 /** What a task asks of a runner. */
 export interface Need {
@@ -70,6 +71,24 @@ export interface Claim extends Ticketed {
 export interface Loss extends Ticketed {
   outcome: "lost" | "returned" | "timed_out";
   reason: string;
+  /** Set if its time ran out in a wait for this service. */
+  awaited?: Service;
+}
+
+/** How long work waits for a service before it fails. It outlasts a night. */
+export const OUTAGE_LIMIT_MS = 12 * HOUR_MS;
+
+export interface ServiceWait {
+  service: Service;
+  /** What the service answered. */
+  reason: string;
+}
+
+/** A held attempt has begun to wait for a service or, with `null`, has gone on. */
+export interface WaitNews extends Ticketed {
+  /** Rises with each change, so that a late one can be dropped. */
+  sequence: number;
+  wait: (ServiceWait & { deadline: number }) | null;
 }
 
 export interface Reported extends Ticketed {
@@ -88,6 +107,7 @@ export interface Settlement {
   losses: Loss[];
   results: Reported[];
   logs: Logged[];
+  waits?: WaitNews[];
 }
 
 /** All the assignments of one webhook, which leaves room for its envelope and cancels. */

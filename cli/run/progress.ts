@@ -56,7 +56,8 @@ function pendingLines({ subtasks, steps }: SwarmOverview): string[] {
   const tasks = [...subtasks, ...steps.map((step) => ({ ...step, id: step.kind }))];
   const idsByReason = new Map<string, string[]>();
   for (const { id, status, reason } of tasks) {
-    if (status !== "pending" || !reason) continue;
+    // One that runs has a reason only while its runner waits for a service.
+    if ((status !== "pending" && status !== "running") || !reason) continue;
     const ids = idsByReason.get(reason) ?? [];
     ids.push(id);
     idsByReason.set(reason, ids);

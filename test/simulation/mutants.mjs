@@ -25,6 +25,7 @@ export const MUTANTS = {
   "round-limit": { file: "worker/swarm/rules/decide.ts", from: "roundsUsed(task) >= node.max_rounds", to: "false" },
   shares: { file: "worker/swarm/rules/shares.ts", from: "free -= share[unit] ?? 0;", to: ";" },
   holds: { file: "worker/swarm/rules/transition.ts", from: "outbox.held = this.revision;", to: "" },
+  outage: { file: "worker/swarm/rules/policy.ts", from: "if (outage !== null) return outage.service;", to: "" },
   advice: { file: "worker/swarm/rules/next-steps.ts", from: "...stepsForGit(swarm), ", to: "" },
   "back-off-alarm": { file: "worker/swarm/shell.ts", from: "this.swarm.delayedUntil", to: "null" },
 };

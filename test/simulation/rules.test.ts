@@ -1,55 +1,8 @@
 import { expect, test } from "vitest";
-import { registrationSchema, reportSchema } from "../../schema/runner/protocol.ts";
-import { planSchema, planSubtasks } from "../../schema/swarm/plan.ts";
-import { applyNotice } from "../../worker/pool/rules/leases.ts";
-import { register } from "../../worker/pool/rules/runners.ts";
-import { indexPool } from "../../worker/pool/rules/state.ts";
-import { PoolShell } from "../../worker/pool/shell.ts";
-import { begin, cancel } from "../../worker/swarm/rules/commands.ts";
-import { createSwarm } from "../../worker/swarm/rules/create.ts";
+import { reportSchema } from "../../schema/runner/protocol.ts";
+import { cancel } from "../../worker/swarm/rules/commands.ts";
 import { currentNotice } from "../../worker/swarm/rules/notice.ts";
-import { SwarmShell } from "../../worker/swarm/shell.ts";
-
-const ID = "a".repeat(20);
-const LEASE_MS = 60_000;
-const RETENTION_MS = 86_400_000;
-const ignore = () => undefined;
-const settled = () => new Promise((resolve) => setImmediate(resolve));
-
-/** One subtask and one runner, wired straight together. */
-async function wire(subtask, post = async () => ({ ok: true })) {
-  const scene = { now: 0, swarmIsDown: false };
-  const moment = () => ({ now: scene.now, random: () => 0 });
-  const plan = planSchema.parse({ subtasks: [{ id: "only", run: "make", ...subtask }] });
-  const origin = { id: ID, catalog_version: "1", created_by: "a", created_at: 0, request_hash: null };
-  const created = createSwarm(
-    { plan, planned: planSubtasks(plan, ignore).value, agents: new Map(), added: {} },
-    origin,
-  );
-  const notify = async (notice) => pool.apply((context) => applyNotice(context.pool, ID, notice));
-  const swarm = new SwarmShell(created, {
-    ...{ moment, notify, commit: ignore, onError: ignore, retentionMs: RETENTION_MS },
-    texts: { specsOf: () => (task) => created.specs[task.node.position], outputs: () => new Map() },
-    yieldTurn: async () => undefined,
-    record: async (_, tasks) => tasks.length,
-  });
-  const pool = new PoolShell({
-    load: () => indexPool({ serial: 0, runners: [], leases: [], losses: [], demands: [], reports: [] }, LEASE_MS, 0),
-    ...{ moment, post, commit: ignore, onError: ignore, webhookAssignments: 100 },
-    swarm: () => (scene.swarmIsDown ? { settle: () => Promise.reject(new Error("Down")) } : swarm),
-  });
-  const registration = registrationSchema.parse({ name: "r", executors: ["command"] });
-  pool.apply((context) => register(context, registration, { id: "a", admin: true }, { secret: "s", token_hash: "t" }));
-  swarm.apply(begin);
-  await swarm.flush();
-  await settled();
-  const pass = async (ms) => {
-    scene.now += ms;
-    pool.apply(ignore);
-    await settled();
-  };
-  return { scene, swarm, pool, notify, pass, task: swarm.swarm.tasks[0] };
-}
+import { ID, ignore, LEASE_MS, RETENTION_MS, wire } from "./wire.ts";
 
 test("a runner's report of stopping cannot overtake the loss that stopped it, and fail the subtask", async () => {
   const { scene, pool, pass, task } = await wire({});

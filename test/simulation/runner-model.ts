@@ -30,6 +30,7 @@ export class RunnerModel {
   #draining = false;
   #silentUntil = 0;
   readonly #active = new Set<string>();
+  readonly #waiting = new Set<string>();
   // These two are on disk, and outlast the process.
   readonly #seen = new Set<string>();
   readonly #results = new Set<AttemptResult>();
@@ -72,13 +73,34 @@ export class RunnerModel {
     const hangs = world.strikes("attempt_hangs", attempt_id);
     const longestMs = world.chance.pick([20, 500, 500, world.leaseMs]);
     world.after(hangs ? 20_000 + 3 * world.leaseMs : world.chance.between(1, longestMs), () => {
-      if (this.#active.has(attempt_id)) this.#finish(attempt_id, this.#outcome(assignment));
+      if (this.#active.has(attempt_id)) this.#push(assignment);
+    });
+  }
+
+  /** While the git host is down, the runner holds the attempt and says so. */
+  #push(assignment: Assignment): void {
+    const { attempt_id } = assignment;
+    const world = this.#world;
+    if (!world.strikes("push_waits", attempt_id)) {
+      this.#finish(attempt_id, this.#outcome(assignment));
+      return;
+    }
+    this.#waiting.add(attempt_id);
+    world.after(world.chance.between(1, 2 * world.leaseMs), () => {
+      this.#waiting.delete(attempt_id);
+      world.after(world.chance.pick([0, world.leaseMs / 2]), () => {
+        if (this.#active.has(attempt_id)) this.#push(assignment);
+      });
     });
   }
 
   #outcome(assignment: Assignment): Partial<AttemptResult> {
     const world = this.#world;
     if (world.strikes("attempt_asks_for_pause")) return { error: "Quota", pause_seconds: world.chance.between(0, 10) };
+    if (world.strikes("service_down")) {
+      const service = assignment.agent ? "model" : "git";
+      return { error: "503", retryable: true, outage: { service, retry_after_seconds: world.chance.pick([null, 5]) } };
+    }
     if (world.strikes("attempt_times_out")) return { error: "Too slow", timed_out: true };
     const { kind, subtask, workspace, swarm_id } = assignment;
     const { git } = this.system;
@@ -194,6 +216,7 @@ export class RunnerModel {
     const report: Report = {
       ...{ active: [...this.#active], logs: [], draining: this.#draining },
       results: [...results, ...this.#resultOfAnother()],
+      waiting: [...this.#waiting].map((attempt_id) => ({ attempt_id, service: "git", reason: "503" })),
     };
     this.#busy = true;
     const cancel = await this.system.pool

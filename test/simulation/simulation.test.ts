@@ -12,7 +12,7 @@ const HAPPENINGS = [
   ...["lease_lost", "lease_returned", "lease_timed_out", "late_result_fenced", "kept_result_sent", "budget_spent"],
   ...["approve", "reject", "retry", "step_retry", "step_redo", "step_redo_after", "step_skip", "note_delivered"],
   ...["named_completed", "named_running", "named_in_running_swarm", "subtask_withdrawn"],
-  ...["lasting_conflict", "lasting_throw"],
+  ...["lasting_conflict", "lasting_throw", "outage_waited", "held_wait_shown"],
   ...["answer", "revise", "step_revise", "feedback_delivered", "accepted_in_later_round", "share_given"],
   ...["check_failed", "refused", "wrong_outputs", "question", "out_of_steps", "out_of_budget"].map(
     (how) => `judged_${how}`,

@@ -49,6 +49,7 @@ export function checkChange(host: SwarmHost, before: StoredSwarm): void {
     if (!was || was === task) continue;
     checkTask(host, was, task);
     checkRounds(host, was, task);
+    checkOutage(host, was, task);
     if (task.state.status !== "running" || was.state.status === "running") continue;
     checkStart(host, task);
     if (task.node.agent || task.state.review) checkShares(host, task.state.history.at(-1));
@@ -97,6 +98,23 @@ function checkTask(host: SwarmHost, { state: was }: TaskRecord, { node, state }:
     if (!attempt) world.check(old.outcome === "returned", "only returns are forgotten", old);
     else checkAttempt(host, old, attempt);
   }
+}
+
+/** The result is taken as the runner gave it. No outage here lasts until the deadline. */
+function checkOutage(host: SwarmHost, { state: was }: TaskRecord, { node, state }: TaskRecord): void {
+  const { world, results } = host;
+  if (state.status === "running" && state.reason) world.count("held_wait_shown");
+  const isStale = state.status !== "running" && state.reason?.includes("Its runner keeps trying");
+  world.check(!isStale, "a held wait ends with its attempt", node.id);
+
+  const last = state.history.at(-1);
+  const justEnded = was.status === "running" && state.status !== "running" && last.report;
+  if (!justEnded || !results.get(last.ticket)?.outage) return;
+  // A lost lease, a stop or a rule that threw can end it in the same write.
+  if (last.reason !== "503") return;
+  world.count("outage_waited");
+  const isFree = state.attempts === was.attempts - 1 && state.status !== "failed";
+  world.check(isFree, "an outage uses no attempt", node.id);
 }
 
 function checkAttempt({ world, system, stored }: SwarmHost, old: AttemptRecord, attempt: AttemptRecord): void {

@@ -35,6 +35,8 @@ export const FAULTS = {
   attempt_fails_retryably: 0.12,
   attempt_times_out: 0.04,
   attempt_asks_for_pause: 0.05,
+  service_down: 0.08,
+  push_waits: 0.08,
   attempt_hangs: 0.15,
   webhook_refused: 0.06,
   webhook_ignored: 0.03,

@@ -198,7 +198,8 @@ export class PoolShell {
   async #sendOutbox(swarm: string, batch: OutboxBatch): Promise<Rule> {
     const results = batch.reports.flatMap((each) => each.result ?? []);
     const logs = batch.reports.flatMap((each) => each.log ?? []);
-    const settlement = { seen: this.#seen(swarm), losses: batch.losses, results, logs };
+    const waits = batch.reports.flatMap((each) => each.wait ?? []);
+    const settlement = { seen: this.#seen(swarm), losses: batch.losses, results, logs, waits };
     try {
       const notice = await this.ports.swarm(swarm).settle(settlement);
       return ({ pool }) => {

@@ -22,7 +22,7 @@ import type { DailyCap } from "./daily-cap.ts";
 import { Outboxes, type OutboxPorts } from "./outboxes.ts";
 import { advance } from "./rules/advance.ts";
 import { findAttempt } from "./rules/attempt-log.ts";
-import { abandon, applyLoss, applyResult, claim, endBackoffs, findLiveAttempt } from "./rules/attempts.ts";
+import { abandon, applyLoss, applyResult, applyWait, claim, endBackoffs, findLiveAttempt } from "./rules/attempts.ts";
 import { dayOf, noteOthersSpend } from "./rules/budget.ts";
 import { begin, failAfterError } from "./rules/commands.ts";
 import { acknowledgeNotice, currentNotice } from "./rules/notice.ts";
@@ -191,7 +191,7 @@ export class SwarmShell implements SwarmPort {
     return null;
   }
 
-  async settle({ seen, losses, results, logs }: Settlement): Promise<Notice> {
+  async settle({ seen, losses, results, logs, waits = [] }: Settlement): Promise<Notice> {
     acknowledgeNotice(this.swarm, seen);
     for (const chunk of logs) {
       if (findAttempt(this.swarm, chunk)) this.ports.appendLog(chunk);
@@ -199,6 +199,7 @@ export class SwarmShell implements SwarmPort {
     const messages: Message[] = [
       ...losses.map((loss) => ({ about: loss, rule: (tx: Transition) => applyLoss(tx, loss) })),
       ...results.map((result) => ({ about: result, rule: (tx: Transition) => applyResult(tx, result) })),
+      ...waits.map((news) => ({ about: news, rule: (tx: Transition) => applyWait(tx, news) })),
     ];
     if (!this.#tryToSettle(messages)) this.#settleOneByOne(messages);
     if (this.swarm.progress.status !== "running") this.#outboxes.sendEnd();

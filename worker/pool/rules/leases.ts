@@ -1,6 +1,6 @@
 // The life of a lease: renewed by reports, and ended by a result, a cancel or a deadline.
 import { earliest } from "../../durable/alarm.ts";
-import { attemptId, type Loss, type Notice, parseAttemptId, type Ticketed } from "../../exchange.ts";
+import { attemptId, type Loss, type Notice, parseAttemptId, type ServiceWait, type Ticketed } from "../../exchange.ts";
 import { forItem } from "./set-aside.ts";
 import {
   type Deadline,
@@ -51,6 +51,12 @@ export function loseLease(pool: PoolState, lease: Lease, outcome: Loss["outcome"
   queueLoss(pool, { swarm: lease.swarm, ticket: lease.ticket, runner: lease.runner, outcome, reason });
 }
 
+function giveUpWaiting(pool: PoolState, lease: Lease, { service, reason }: ServiceWait): void {
+  const { swarm, ticket, runner } = lease;
+  revokeLease(pool, lease);
+  queueLoss(pool, { swarm, ticket, runner, outcome: "returned", reason, awaited: service });
+}
+
 /** Runners report three times a lease, so half a lease without a word from any may be the Worker's own fault. */
 export function noteQuiet({ pool, now }: PoolContext): void {
   if (now - pool.last_report_at > pool.leaseMs / 2) pool.reachable_since = now;
@@ -76,7 +82,8 @@ function expireLease(context: PoolContext, lease: Lease): void {
   const isHeld = lease.phase === "held";
   const runner = `Runner ${lease.runner}`;
   if (lease.timeout && hasPassed(context, lease, lease.timeout)) {
-    if (isHeld) loseLease(pool, lease, "timed_out", `${runner} did not end the attempt within its time limit`);
+    if (lease.wait) giveUpWaiting(pool, lease, lease.wait);
+    else if (isHeld) loseLease(pool, lease, "timed_out", `${runner} did not end the attempt within its time limit`);
     else loseLease(pool, lease, "returned", `${runner} did not accept the attempt within its time limit`);
   } else if (hasPassed(context, lease, lease.silence)) {
     if (isHeld) loseLease(pool, lease, "lost", `${runner} said nothing of the attempt for ${seconds} s`);

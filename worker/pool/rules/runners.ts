@@ -16,6 +16,7 @@ import {
   slotsInUse,
   updateRunner,
 } from "./state.ts";
+import { followWait } from "./waits.ts";
 
 const MOST_RUNNERS = 1000;
 
@@ -127,6 +128,7 @@ export function heartbeat(context: PoolContext, id: string, report: Report): str
     forItem(pool, result.attempt_id, () => noteResult(context, runner, result));
   }
   const ending = new Set(report.results.map((result) => result.attempt_id));
+  const waits = new Map(report.waiting.map((wait) => [wait.attempt_id, wait]));
   const cancel: string[] = [];
   for (const attempt of report.active) {
     if (ending.has(attempt)) continue;
@@ -137,6 +139,7 @@ export function heartbeat(context: PoolContext, id: string, report: Report): str
     }
     forItem(pool, attempt, () => {
       renewLease(context, lease);
+      followWait(context, lease, waits.get(attempt));
       // Work that goes on must not be taken for undelivered after a restart.
       if (pool.leases.changed.has(lease.ticket)) saveLease(pool, lease);
     });

@@ -2,7 +2,7 @@
 import type { Registration } from "../../../schema/runner/protocol.ts";
 import { DAY_MS } from "../../../schema/time.ts";
 import type { Moment } from "../../durable/moment.ts";
-import type { Demand, Logged, Loss, Reported } from "../../exchange.ts";
+import type { Demand, Logged, Loss, Reported, ServiceWait, WaitNews } from "../../exchange.ts";
 
 export const POOL_FORMAT = 2;
 
@@ -50,7 +50,13 @@ export interface Lease {
    * Storage may still say `granted`. After a restart a report then holds it, or it is delivered again. */
   phase: "reserved" | "granted" | "held";
   silence: Deadline;
+  /** The end of the attempt's time limit or, while it waits, of the time that it may wait. */
   timeout: Deadline | null;
+  wait?: ServiceWait | null;
+  /** What is left of the other of those two times. */
+  aside_ms?: number;
+  /** How often `wait` has changed. */
+  wait_sequence?: number;
 }
 
 /** A lease that has ended and that its swarm has yet to hear of. */
@@ -58,13 +64,14 @@ export interface UnsentLoss extends Loss {
   swarm: string;
 }
 
-/** A result or a piece of log that the pool acknowledged in the place of a swarm that could not be reached. */
+/** A result or a piece of log that the pool acknowledged in the place of its swarm, or news of a wait. */
 export interface UnsentReport {
   /** In order of arrival. */
   id: number;
   swarm: string;
   result?: Reported;
   log?: Logged;
+  wait?: WaitNews;
 }
 
 export interface SwarmDemand {

@@ -1,8 +1,9 @@
-// What a pool tells a swarm: a claim for work, a lost lease, a result. Each may come twice or late.
+// What a pool tells a swarm: a claim for work, a lost lease, a wait, a result. Each may come twice or late.
 import { start } from "../../../schema/swarm/lifecycle.ts";
-import type { Claim, Loss, Reported, Ticketed } from "../../exchange.ts";
+import type { Claim, Loss, Reported, Ticketed, WaitNews } from "../../exchange.ts";
 import { findAttempt, type HeldAttempt, isLive, recordReport, trimHistory } from "./attempt-log.ts";
 import { decide } from "./decide.ts";
+import { noteWait } from "./outage.ts";
 import { failureOfWork, outcomeOfLoss, readResult } from "./outcome.ts";
 import type { AttemptRecord } from "./records.ts";
 import { findHold, needsAgent, shareFor } from "./shares.ts";
@@ -64,6 +65,11 @@ export function applyLoss(tx: Transition, loss: Loss): void {
   spendTicket(tx, loss);
   const held = findLiveAttempt(tx, loss);
   if (held) decide(tx, held, outcomeOfLoss(loss));
+}
+
+export function applyWait(tx: Transition, news: WaitNews): void {
+  const held = findLiveAttempt(tx, news);
+  if (held) noteWait(tx, held, news);
 }
 
 export function applyResult(tx: Transition, reported: Reported): void {

@@ -15,9 +15,11 @@ import {
   startReview,
 } from "./operations/again.ts";
 import { accept, fail } from "./operations/settle.ts";
+import { waitForService } from "./outage.ts";
 import type { Failed, Outcome, OutOfBudget } from "./outcome.ts";
 import { placeInWorktree } from "./placement.ts";
 import { tasksOfPlan } from "./planning.ts";
+import { POLICIES } from "./policy.ts";
 import type { Judgement } from "./records.ts";
 import { findRemedy, waitForRepair } from "./repair.ts";
 import type { Task } from "./state.ts";
@@ -26,6 +28,8 @@ import { type Saved, workAfter } from "./work.ts";
 
 export function decide(tx: Transition, held: HeldAttempt, outcome: Outcome): void {
   const { task, attempt } = held;
+  const isOutage = outcome.type === "failed" && POLICIES[outcome.owner].action === "wait";
+  if (task.state.outage && !isOutage) tx.update(task, { outage: undefined });
   switch (outcome.type) {
     case "done": {
       const { reviewer } = task.node;
@@ -111,11 +115,13 @@ function decideFailure(tx: Transition, held: HeldAttempt, failed: Failed): void 
   const reason = remedy?.type === "none_left" ? `${remedy.why}. ${failed.reason}` : failed.reason;
   endAttempt(tx, held, failed.logAs, reason);
 
+  const policy = POLICIES[failed.owner];
   const isAffordable = task.node.kind !== "subtask" || !budgetSpent(tx.swarm.progress);
   const mayTryAgain = isAffordable && attemptsUsed(task) < task.node.max_attempts;
   if (remedy && remedy.type !== "none_left") waitForRepair(tx, task, remedy);
-  else if (failed.owner === "runner") offerAgain(tx, task, attempt.reason);
-  else if (failed.owner === "outage" && mayTryAgain) anotherAttempt(tx, task, attempt.reason);
+  else if (policy.action === "move") offerAgain(tx, task, attempt.reason);
+  else if (policy.action === "wait") waitForService(tx, held, policy, failed);
+  else if (policy.action === "try_again" && mayTryAgain) anotherAttempt(tx, task, attempt.reason);
   else {
     if (failed.saved) keepWork(tx, held, failed.saved, "failed");
     fail(tx, task, {

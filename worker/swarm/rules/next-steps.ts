@@ -94,7 +94,8 @@ function stepsForCause(swarm: SwarmState, task: Task): NextStep[] {
 
 function stepsForGit(swarm: SwarmState): NextStep[] {
   const { integrate } = swarm.steps;
-  if (!integrate || !hasFailed(integrate)) return [];
+  // No subtask is to blame for an outage.
+  if (!integrate || !hasFailed(integrate) || integrate.state.interrupted) return [];
   const { failure } = integrate.state;
   const forConflict = failure?.fault === "conflict" ? stepsForConflict(swarm, failure.sides) : [];
   if (forConflict.length > 0) return forConflict;

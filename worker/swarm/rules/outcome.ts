@@ -17,6 +17,7 @@ import {
   wrongOutputs,
 } from "./feedback.ts";
 import { feedbackOnPlan, readPlan } from "./planning.ts";
+import { LOSS_OWNERS, type Owner, ownerOf, usesAttempt } from "./policy.ts";
 import type { Details, KnownFailure } from "./records.ts";
 import type { Task } from "./state.ts";
 import type { Transition } from "./transition.ts";
@@ -64,11 +65,7 @@ interface NeedsWorktree {
 
 export interface Failed {
   type: "failed";
-  /**
-   * Whose fault it is. `work`: running it again would end the same way. `runner`: this runner could not take it.
-   * `outage`: a machine, the git host or the model's service let it down, which may pass.
-   */
-  owner: "work" | "runner" | "outage";
+  owner: Owner;
   /** How the history shows it. */
   logAs: AttemptOutcome;
   reason: string;
@@ -77,13 +74,17 @@ export interface Failed {
   output?: string;
   /** What a person can have it go on from. */
   saved?: Saved;
+  /** How long a service asked to be left. */
+  retryAfterMs?: number;
+  /** Its runner has already waited for the service as long as work may. */
+  hasWaitedOut?: boolean;
 }
 
 const NO_CAUSE = "The runner gave no cause";
 const NOTHING_SAVED: Saved = { commit: null, start: null };
-const LOSS_OWNERS = { lost: "outage", returned: "runner", timed_out: "work" } as const;
 
-export function outcomeOfLoss({ outcome, reason }: Loss): Failed {
+export function outcomeOfLoss({ outcome, reason, awaited }: Loss): Failed {
+  if (awaited) return { type: "failed", owner: awaited, logAs: outcome, reason, hasWaitedOut: true };
   return { type: "failed", owner: LOSS_OWNERS[outcome], logAs: outcome, reason };
 }
 
@@ -126,9 +127,9 @@ function judgeWork(
   return judgeSuccess(tx, task, result, conditions, findings);
 }
 
-/** A git step's failure, a runner's pause and a fault of the merge or the set-up leave no work to go on from. */
-function isBeyondTheTask({ node }: Task, { pause_seconds, fault }: AttemptResult): boolean {
-  return node.kind !== "subtask" || pause_seconds !== null || fault !== null;
+/** A git step's failure, a runner's pause, an outage and a fault of the merge or the set-up leave no work to go on from. */
+function isBeyondTheTask({ node }: Task, result: AttemptResult): boolean {
+  return node.kind !== "subtask" || !usesAttempt(ownerOf(result)) || result.fault !== null;
 }
 
 /** A runner's word that it succeeded is not enough. */
@@ -190,13 +191,13 @@ function judgeReview({ node }: Task, result: AttemptResult, { outputs, outputFau
   const reviewer = node.reviewer?.agent ?? "";
   const noVerdict = (cause: string): Failed => ({
     type: "failed",
-    owner: "outage",
+    owner: "machine",
     logAs: result.timed_out ? "timed_out" : "failed",
     reason: `The reviewer "${reviewer}" gave no verdict: ${cause}`,
   });
   if (!result.success) {
     const reason = result.error ?? question ?? NO_CAUSE;
-    if (result.pause_seconds !== null) return { type: "failed", owner: "runner", logAs: "returned", reason };
+    if (!usesAttempt(ownerOf(result))) return handedBack(result);
     return result.stopped === "budget" ? outOfBudget(result, NOTHING_SAVED) : noVerdict(reason);
   }
   if (result.commit !== null) return noVerdict("It changed files, so what it judged is not the author's work");
@@ -206,10 +207,16 @@ function judgeReview({ node }: Task, result: AttemptResult, { outputs, outputFau
 
 function judgeFailure(tx: Transition, task: Task, result: AttemptResult): Failed {
   const reason = result.error ?? NO_CAUSE;
-  if (result.pause_seconds !== null) return { type: "failed", owner: "runner", logAs: "returned", reason };
+  const owner = ownerOf(result);
+  if (!usesAttempt(owner)) return handedBack(result);
   if (result.fault !== null) return knownFailure(tx, task, result, result.fault, reason);
-  const owner = result.retryable ? "outage" : "work";
   return { type: "failed", owner, logAs: result.timed_out ? "timed_out" : "failed", reason };
+}
+
+/** The work was not at fault, and did not get its try. */
+function handedBack(result: AttemptResult): Failed {
+  const retryAfterMs = (result.outage?.retry_after_seconds ?? 0) * 1000;
+  return { type: "failed", owner: ownerOf(result), logAs: "returned", reason: result.error ?? NO_CAUSE, retryAfterMs };
 }
 
 function knownFailure(tx: Transition, task: Task, result: AttemptResult, fault: Fault, reason: string): Failed {

@@ -210,6 +210,8 @@ export interface AttemptRecord {
   started_at: number;
   ended_at: number | null;
   share?: Share;
+  /** That of the last news of a wait. */
+  wait_sequence?: number;
   report: ReportRecord | null;
   judgement?: Judgement;
   /** What a person said to it, by `answer` or `revise`. */
@@ -252,6 +254,8 @@ export interface TaskState extends Pick<SubTask, StatusFields | "stage" | "place
   /** Of all its attempts, also those that `history` has dropped. */
   cost_usd: number | null;
   not_before: number | null;
+  /** Set while each try ends because a service is down: when it gives up, and the last try that it set. */
+  outage?: { deadline: number; tries: number; retry_at: number };
   approved: boolean;
   /** When `waiting_for` was last set. */
   held_since?: { revision: number; at: number };

@@ -2,6 +2,7 @@
 import { listSome } from "../../../schema/text.ts";
 import type { Explanation } from "../../exchange.ts";
 import { isSatisfied } from "../rules/graph.ts";
+import { awaitsService } from "../rules/outage.ts";
 import type { AgentHold, TaskRecord } from "../rules/records.ts";
 import { needsAgent } from "../rules/shares.ts";
 import { awaitsBase, type SwarmState, type Task } from "../rules/state.ts";
@@ -60,6 +61,8 @@ export function whySwarmWaits(swarm: SwarmState, explanations: Explanations): st
   if (asking.length > 0) return `Waiting for an answer to ${listSome(asking.map((task) => task.node.id))}`;
   const held = swarm.tasks.filter(({ state }) => state.waiting_for);
   if (held.length > 0) return `${AWAITS_APPROVAL} of ${listSome(held.map((task) => task.node.id))}`;
+  const delayed = swarm.tasks.find(awaitsService);
+  if (delayed) return delayed.state.reason;
   if (!pending[0] || swarm.tasks.some((task) => task.state.status === "running")) return null;
   return whyWaiting(swarm, explanations, pending[0]);
 }

@@ -63,6 +63,7 @@ function reopen(tx: Transition, task: Task, changes: Partial<TaskState> = {}): v
     waiting_for: null,
     failure: null,
     interrupted: undefined,
+    outage: undefined,
     ...changes,
   });
   tx.graphChanged = true;

@@ -53,6 +53,7 @@ export function startAfresh(tx: Transition, task: Task, whyStopped: string): voi
     rounds_before: 0,
     outdated_attempts: state.attempts,
     interrupted: undefined,
+    outage: undefined,
     attempts_before: state.attempts,
     not_before: null,
     completed_at: null,
