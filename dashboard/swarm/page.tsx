@@ -147,7 +147,7 @@ function StepDetail({ swarm, step }: { swarm: string; step: StepOverview }): VNo
       <div class="actions">
         <Status value={status} />
       </div>
-      {reason && !result?.error && <p class={`notice ${status}`}>{reason}</p>}
+      {reason && !result?.error && <p class={`notice ${status === "running" ? "pending" : status}`}>{reason}</p>}
       <Loaded resource={whole}>{() => <Result result={result} />}</Loaded>
       {kind !== "resolve" && step.commit && <Diff swarm={swarm} commit={step.commit} />}
       {attempt_id && (

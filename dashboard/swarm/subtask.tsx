@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { formatCost } from "../../schema/format.ts";
-import { isWaiting } from "../../schema/swarm/lifecycle.ts";
+import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import type { Attempt, SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { awaitsApproval, hasRoundsToShow, roundLabel, shownStatus, verdictLabel } from "../../schema/swarm/wording.ts";
@@ -51,7 +51,7 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
         {canRevise(swarm, subtask) && <Revise swarm={swarm} subtask={subtask} onChange={onChange} />}
         {isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
       </div>
-      {reason && !repeatsError && <p class={`notice ${isWaiting(status) ? "pending" : status}`}>{reason}</p>}
+      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{reason}</p>}
       {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && <Plan swarm={swarm.id} />}
       <Facts
         of={{
