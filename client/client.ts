@@ -9,7 +9,13 @@ import {
   type TokenRequest,
   tokenListSchema,
 } from "../schema/access.ts";
-import { type ForgeCheck, forgeCheckSchema, type Identity, identitySchema } from "../schema/diagnosis.ts";
+import {
+  type ForgeCheck,
+  forgeCheckSchema,
+  type Identity,
+  identitySchema,
+  readinessSchema,
+} from "../schema/diagnosis.ts";
 import type { ForgeName } from "../schema/forges.ts";
 import { type RunnerStatus, runnerListSchema } from "../schema/runner/protocol.ts";
 import { pathOf } from "./connection.ts";
@@ -40,6 +46,11 @@ export class Client extends TemplateMethods {
 
   whoami(signal?: AbortSignal): Promise<Identity> {
     return this.request("GET", "/v1/whoami", { signal, schema: identitySchema });
+  }
+
+  /** Rejects with an `ApiError` of the code `not_ready` while the server cannot write its state. */
+  async checkReady(signal?: AbortSignal): Promise<void> {
+    await this.request("GET", "/readyz", { signal, schema: readinessSchema });
   }
 
   /** Whether the Worker has credentials for a forge, and whether they reach `repository` (owner/name) or a git `url`. */

@@ -12,6 +12,8 @@ export const identitySchema = tokenSchema.pick({
 });
 export type Identity = z.infer<typeof identitySchema>;
 
+export const readinessSchema = z.object({ status: z.literal("ready") });
+
 export const forgeCheckSchema = z.object({
   credentials: z.boolean().describe("Whether the Worker has a token or an App's settings."),
   credentials_wanted: z.string().describe("What kind it takes, in words."),

@@ -11,6 +11,7 @@ import { HttpProblem, problemResponse } from "./http/problem.ts";
 import { createRouter } from "./http/routing.ts";
 import { mcpRoutes } from "./mcp/routes.ts";
 import { runnerRoutes } from "./pool/routes.ts";
+import { readinessRoutes } from "./readiness/routes.ts";
 import { reporterRoutes } from "./reporter/routes.ts";
 import { readSettings } from "./settings.ts";
 import { historyRoutes } from "./swarm/history/routes.ts";
@@ -30,6 +31,7 @@ app.use(async (c, next) => {
 
 app.get("/healthz", (c) => c.json({ status: "ok" }));
 app.get("/swarm.schema.json", (c) => c.json(swarmFileJsonSchema(), 200, { "access-control-allow-origin": "*" }));
+app.route("/", readinessRoutes);
 app.route("/", catalogRoutes);
 app.route("/", discoveryRoutes);
 app.route("/", deployRoutes);

@@ -25,6 +25,7 @@ export const PoolObject = withLastingAlarm(Pool);
 export const SourceObject = withLastingAlarm(Source);
 export const SwarmObject = withLastingAlarm(Swarm);
 export const TriggerObject = withLastingAlarm(TriggerWithHandlers);
+export { ReadinessObject } from "./readiness/object.ts";
 
 // Not the app itself: whoever can reach the Worker by RPC can call every method of this export.
 export default { fetch: app.fetch };

@@ -37,6 +37,7 @@ export async function checkServer(targets: ForgeTargets): Promise<Finding[]> {
       ? how().catch((error: unknown) => describeFailure(check, error))
       : skipped(check, `It takes a token with the "${scope}" scope`);
   const rest = await Promise.all([
+    checkStorage(client),
     ask("runners", "read", () => checkRunners(client)),
     ...FORGE_NAMES.map((forge) => ask(forge, "admin", () => checkForge(client, forge, targets))),
   ]);
@@ -70,6 +71,17 @@ function describeToken(identity: Identity): Finding {
   return may(identity, "submit") && !may(identity, "read")
     ? warning("token", `${detail}, and \`swarmdex run\` needs read too`, NEW_TOKEN)
     : ok("token", detail);
+}
+
+function checkStorage(client: Client): Promise<Finding> {
+  const fix = "Under `swarmdex serve`, free space on the disk of --state. On Cloudflare, see the Worker's log";
+  return client.checkReady(AbortSignal.timeout(TIMEOUT_MS)).then(
+    () => ok("storage", "The server can write its state"),
+    (error: unknown) =>
+      error instanceof ApiError && error.code === "not_ready"
+        ? failed("storage", error.message, fix)
+        : describeFailure("storage", error),
+  );
 }
 
 async function checkRunners(client: Client): Promise<Finding> {

@@ -88,6 +88,7 @@ export const ReporterObject = counted("ReporterObject", product.ReporterObject);
 export const MirrorObject = counted("MirrorObject", product.MirrorObject);
 export const SourceObject = counted("SourceObject", product.SourceObject);
 export const InboxObject = counted("InboxObject", product.InboxObject);
+export const ReadinessObject = counted("ReadinessObject", product.ReadinessObject);
 export const EdgeObject = counted("EdgeObject", product.EdgeObject);
 
 export default {

@@ -36,7 +36,7 @@ test("all is well, and nothing is written to the repository or to GitHub", async
   const before = readdirSync(url, { recursive: true });
   const args = ["--github", "acme/shop", "--claude-program", stub(REQUIRED_FLAGS.join(" "))];
   const found = await doctor(args, { cwd: checkout, env: server.env });
-  for (const check of ["git", "push", "claude", "server", "token", "runners", "github"])
+  for (const check of ["git", "push", "claude", "server", "token", "storage", "runners", "github"])
     expect(found[check]).toMatch(/^ok/);
   expect([found.ok, found.codex]).toEqual([true, expect.stringMatching(/^skipped/)]);
   expect(readdirSync(url, { recursive: true })).toEqual(before);

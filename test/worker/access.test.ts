@@ -35,7 +35,8 @@ test("each route opens to its scope and to admin, and to nothing else", async ()
   for (const scope of ["read", "submit", "deploy", "runner", "admin"]) tokens[scope] = await mint([scope]);
   const { credentials } = await scriptedRunner(server, { pool: newPool() });
   const { paths } = await server.get("/v1/openapi.json");
-  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+  const { "/readyz": _open, ...guarded } = paths;
+  const routes = Object.entries(guarded).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => [method.toUpperCase(), path.replace(/\{.*?\}/g, "x")]),
   );
   expect(routes.length).toBeGreaterThan(20);

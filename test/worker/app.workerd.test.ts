@@ -1,5 +1,6 @@
+import { createExecutionContext } from "cloudflare:test";
 import { env } from "cloudflare:workers";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import worker from "../../worker/index.ts";
 
 test.each([undefined, ""])("with the admin token %j the Worker refuses everything", async (SWARMDEX_TOKEN) => {
@@ -20,4 +21,19 @@ test("a setting that cannot be read is named", async () => {
 
 test("the Worker offers nothing but fetch to a caller by RPC", () => {
   expect(Object.keys(worker)).toEqual(["fetch"]);
+});
+
+test("callers of /readyz share one trial, and a failed one names the store and not the cause", async () => {
+  const prepare = vi.fn(() => {
+    throw new Error("D1_ERROR: /private/path is full");
+  });
+  const ask = (bindings) =>
+    worker.fetch(new Request("https://swarmdex.example/readyz"), bindings, createExecutionContext());
+  const answers = await Promise.all(Array.from({ length: 50 }, () => ask({ ...env, DB: { prepare } })));
+  expect([new Set(answers.map(({ status }) => status)), prepare.mock.calls.length]).toEqual([new Set([503]), 1]);
+  expect((await answers[0].json()).detail).toBe("The server cannot write its state to D1. Its log has the cause.");
+
+  const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 5000);
+  const later = await ask(env).finally(() => clock.mockRestore());
+  expect([later.status, await later.json()]).toEqual([200, { status: "ready" }]);
 });

@@ -1,0 +1,7 @@
+import type { ReadinessObject } from "./object.ts";
+
+declare module "../env.ts" {
+  interface Env {
+    READINESS: DurableObjectNamespace<ReadinessObject>;
+  }
+}
