@@ -17,13 +17,20 @@ function outcomeOf({ phase, round, subtask: { instruction } }) {
   return instruction.includes(ANSWER) ? { success: true, result: ANSWER } : { success: false, question: "Which one?" };
 }
 
-export async function startAgents(api, origin) {
+const THROTTLED = { success: false, error: "429", outage: { service: "model", retry_after_seconds: 1 } };
+
+/** While `model.isDown`, each agent is throttled, and counted in `model.refusals`. */
+export async function startAgents(api, origin, model) {
   const results = new Map();
   const hook = http.createServer(async (request, response) => {
     const delivery = await json(request).catch(() => null);
     for (const assignment of delivery?.data.start ?? []) {
       const { attempt_id } = assignment;
-      results.set(attempt_id, { attempt_id, cost_usd: 0.01, ...outcomeOf(assignment) });
+      if (model.isDown) model.refusals += 1;
+      results.set(attempt_id, {
+        attempt_id,
+        ...(model.isDown ? THROTTLED : { cost_usd: 0.01, ...outcomeOf(assignment) }),
+      });
     }
     response.writeHead(delivery ? 202 : 400).end();
   });

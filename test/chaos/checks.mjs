@@ -47,6 +47,16 @@ function* checkRounds(git, plan, swarm) {
   }
 }
 
+/** `finished` has a line for each command that ran to its end. */
+export function* checkRanOnce(plans, finished) {
+  for (const plan of plans) {
+    for (const { id, max_rounds } of plan.subtasks.filter(({ run }) => run)) {
+      const times = finished.filter((line) => line.startsWith(`${plan.name} ${id} `)).length;
+      if (times !== max_rounds) yield `${plan.name} ${id} ran to its end ${times} times in ${max_rounds} rounds`;
+    }
+  }
+}
+
 export function* checkBranches(git, swarms) {
   const expected = new Set(["main", ...swarms.map(({ branch }) => branch)]);
   for (const branch of git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split("\n")) {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { OUTAGES } from "./outages.mjs";
 import { signalAll } from "./processes.mjs";
 
 // `serve` is the command, under it Miniflare's host, and under that workerd.
@@ -17,6 +18,7 @@ const KINDS = [
   { name: "kill the serve command", target: "server", kill: leader },
   { name: "pause a runner briefly", target: "runner", pauseLeases: 0.3 },
   { name: "pause the server briefly", target: "server", pauseLeases: 0.3 },
+  ...OUTAGES,
 ];
 
 /** The kinds take turns, so that a short run has several, and the seed gives their order, targets and moments. */
@@ -29,7 +31,9 @@ export function makeFaults(random, count, runnerCount) {
   })).sort((a, b) => a.order - b.order);
 }
 
-export async function inflict(fault, { server, runners, leaseSeconds }) {
+export async function inflict(fault, world) {
+  const { server, runners, leaseSeconds } = world;
+  if (fault.begin) return sleep(2 * leaseSeconds * 1000).then(fault.begin(world));
   const service = fault.target === "server" ? server : runners[fault.runner];
   await sleep(fault.delayMs);
   if (!service.running) throw new Error(`${service.name} ended by itself`);

@@ -27,6 +27,7 @@ function markingCommand(random) {
     random.chance(0.05) && "(sleep 900 > /dev/null 2>&1 &)",
     `sleep 0.${random.below(5)}`,
     random.chance(0.2) && 'git add marks && git -c user.name=c -c user.email=c@example.com commit -qm "$SUBTASK"',
+    'echo "$SWARM $SUBTASK $SWARMDEX_ROUND" >> "$LEDGER.finished"',
     'basename "$mark"',
   ]
     .filter(Boolean)
@@ -51,12 +52,11 @@ const QUESTION = {
   instruction: "Choose",
   ask: true,
   needs_worktree: false,
-  max_attempts: 100,
 };
 
-export function makePlans(random, { subtasks, swarmSize, origin, ledger }) {
+export function makePlans(random, { subtasks, swarmSize, origin, ledger, prefix, max_attempts }) {
   return Array.from({ length: Math.ceil(subtasks / swarmSize) }, (_, number) => {
-    const [name, size] = [`chaos-${number}`, Math.min(swarmSize, subtasks - number * swarmSize)];
+    const [name, size] = [`${prefix}-${number}`, Math.min(swarmSize, subtasks - number * swarmSize)];
     const earlier = (position) =>
       Array.from({ length: position && random.below(4) }, () => `t${random.below(position)}`);
     const command = (_, position) => {
@@ -68,7 +68,7 @@ export function makePlans(random, { subtasks, swarmSize, origin, ledger }) {
         ...{ check, review, max_rounds: rounds },
         env: { SWARM: name, SUBTASK: `t${position}`, LEDGER: ledger },
         needs_worktree: true,
-        max_attempts: 100,
+        max_attempts,
       };
     };
     return {
@@ -77,7 +77,7 @@ export function makePlans(random, { subtasks, swarmSize, origin, ledger }) {
       repo: { url: origin, ref: "main" },
       advance: random.chance(0.2) ? "stage" : "eager",
       verify: `test "$(ls marks | wc -l)" -eq ${size}`,
-      subtasks: [...Array.from({ length: size }, command), QUESTION],
+      subtasks: [...Array.from({ length: size }, command), { ...QUESTION, max_attempts }],
     };
   });
 }
