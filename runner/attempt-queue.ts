@@ -2,6 +2,7 @@ import PQueue from "p-queue";
 import type { Assignment, AttemptResult } from "../schema/runner/protocol.ts";
 import { cutText, messageOf, oneLine } from "../schema/text.ts";
 import { type Attempt, type AttemptOutcome, failed, type RunnerResources } from "./attempt/attempt.ts";
+import { HandBacks, handedBack } from "./attempt/full-disk.ts";
 import { integrate, publish, resolveBase } from "./attempt/git-steps.ts";
 import { runSubtask } from "./attempt/subtask.ts";
 import type { Outbox } from "./link/outbox.ts";
@@ -29,11 +30,13 @@ interface AttemptQueueOptions {
 export class AttemptQueue {
   readonly #options: AttemptQueueOptions;
   readonly #slots: PQueue;
+  readonly #handBacks: HandBacks;
   readonly #seen = new Set<string>();
   readonly #unfinished = new Map<string, { controller: AbortController; done: Promise<void> }>();
 
   constructor(options: AttemptQueueOptions) {
     this.#options = options;
+    this.#handBacks = new HandBacks(options.resources.disk);
     this.#slots = new PQueue({ concurrency: options.capacity });
     for (const attemptId of options.outbox.active) this.#remember(attemptId);
   }
@@ -93,10 +96,13 @@ export class AttemptQueue {
 
     const outcome = await this.#slots.add(async () => {
       if (signal.aborted) return failed(signal.reason);
+      const { shortage } = resources.disk;
+      if (shortage !== null) return handedBack(`The runner did not begin it, since ${shortage}`);
       log(`${title} started (attempt ${assignment.attempt})`);
       const startedAt = performance.now();
       const ended = await HANDLERS[kind](attempt).catch(failed);
-      return { ...ended, execution_time_ms: Math.round(performance.now() - startedAt) };
+      const judged = await this.#handBacks.judge(assignment, ended, startedAt);
+      return { ...judged, execution_time_ms: Math.round(performance.now() - startedAt) };
     });
     stream.end();
     const result = toReported(assignment, outcome, secrets);

@@ -12,6 +12,8 @@ const LAYOUT = "v1";
 export const RUNNER_ENTRIES = { folders: [LAYOUT], files: ["lock"], marks: ["lock"] };
 
 export interface RunnerDirectory {
+  /** Holds the folders below. */
+  root: string;
   /** A folder per repository. */
   repos: string;
   /** A folder per running attempt, with nothing in it that must be kept. */
@@ -65,6 +67,7 @@ export async function claimDirectory(dir: string): Promise<RunnerDirectory> {
 
 function foldersIn(root: string): Omit<RunnerDirectory, "release"> {
   return {
+    root,
     repos: path.join(root, "repos"),
     scratch: path.join(root, "scratch"),
     setups: path.join(root, "setups"),

@@ -6,6 +6,7 @@ import { PROTOCOL_VERSION, type Registration, registrationSchema } from "../sche
 import { messageOf } from "../schema/text.ts";
 import { AttemptQueue, HANDLERS } from "./attempt-queue.ts";
 import { checkoutAround, claimDirectory, foldersOf, RUNNER_ENTRIES, type RunnerDirectory } from "./directory.ts";
+import { onceThereIsRoom } from "./disk/start.ts";
 import { declaredLimits } from "./executors/choice.ts";
 import { TransientError } from "./failure.ts";
 import { foldersWithNotes } from "./git/leftovers.ts";
@@ -28,7 +29,12 @@ const SECRET_WAIT_MS = 5000;
 /** By then the work is pushed, and the leases of unreported attempts run out by themselves. */
 const LAST_REPORT_WAIT_MS = 3000;
 
-export async function startRunner(options: RunnerOptions): Promise<Runner> {
+/** A local run has a person waiting, who is better served by the error. */
+export function startRunner(options: RunnerOptions): Promise<Runner> {
+  return options.isOnlyRunner ? start(options) : onceThereIsRoom(() => start(options), options.log);
+}
+
+async function start(options: RunnerOptions): Promise<Runner> {
   const registration = describeRunner(options, await takesConfinedWork(options));
   await keepPrivate(options.dir, RUNNER_ENTRIES).catch((error: unknown) => {
     throw new Error(`Cannot work in ${options.dir}: ${messageOf(error)}`);
@@ -87,8 +93,9 @@ async function serve(options: RunnerOptions, registration: Registration, directo
   }
   const link = new ServerLink(options.serverUrl, log);
   const skills = new SkillCache(async (...request) => link.skillFile(await credentials, ...request));
+  const resultFiles = new ResultFiles(directory.results, log);
   const resources = await prepareResources({ ...options, log }, directory, { secrets, skills }, stopping.signal);
-  const outbox = new Outbox(new ResultFiles(directory.results, log));
+  const outbox = new Outbox(resultFiles);
   const attempts = new AttemptQueue({ capacity: registration.capacity, resources, outbox, secrets, log });
   const reporter = new Reporter(link, outbox, log, { listens: options.listenPort !== undefined });
 
@@ -108,6 +115,14 @@ async function serve(options: RunnerOptions, registration: Registration, directo
           await resources.repositories.close();
           throw error;
         });
+
+  resources.disk.on("change", (shortage) => {
+    reporter.announceUnfit(shortage);
+    if (shortage === null) resultFiles.catchUp();
+  });
+  await resources.disk.start(async () => {
+    await Promise.all([resources.setups.empty(), resources.repositories.removeFailedFetches()]);
+  });
 
   const url = registration.url ?? listener?.url ?? null;
   const credentials = link.register({ ...registration, url }, options.token, draining.signal).then((granted) => {
@@ -151,7 +166,8 @@ async function serve(options: RunnerOptions, registration: Registration, directo
     await Promise.race([reporting, lastReportDeadline]);
     hangUp.abort();
     listener?.close();
-    await Promise.all([resources.sharedCheckouts.close(), resources.repositories.close(), resources.setups.close()]);
+    await resources.disk.close();
+    await Promise.all([resources.sharedCheckouts.close(), resources.repositories.close(), resources.setups.empty()]);
     await directory.release();
   });
   const closed = ended.then(() => (refusal ? Promise.reject(refusal) : undefined));

@@ -3,6 +3,7 @@ import { messageOf } from "../schema/text.ts";
 import type { RunnerResources } from "./attempt/attempt.ts";
 import { placeCopiedFiles } from "./copied-files.ts";
 import { type RunnerDirectory, removeFolder } from "./directory.ts";
+import { DiskWatch } from "./disk/watch.ts";
 import { childEnvironment, isMinimalVariable } from "./environment.ts";
 import { checkExecutor } from "./executors/check.ts";
 import { createExecutors } from "./executors/choice.ts";
@@ -33,6 +34,12 @@ export async function prepareResources(
   stopping: AbortSignal,
 ): Promise<RunnerResources> {
   const { repos, passEnv = [], log } = options;
+  // What can be deleted goes first, since it may be what fills the disk.
+  await endProcessesIn(directory.scratch);
+  await removeFolder(directory.scratch).catch((error: unknown) => log(`Clean-up failed: ${messageOf(error)}`));
+  const setups = new SetupCache(directory.setups, defaultSetupLimits(options.capacity), log);
+  await setups.open();
+
   const executors = await createExecutors(options);
   const copyFiles = await placeCopiedFiles(options.copyFiles ?? [], repos);
   for (const { source } of copyFiles) await secrets.addFile(source);
@@ -47,11 +54,9 @@ export async function prepareResources(
   for (const url of repos) secrets.addUrl(url);
   if (repos.length > 0) await checkGitVersion();
 
-  await endProcessesIn(directory.scratch);
   await endProcessesIn(directory.repos);
   await endProcessesIn(directory.kept);
   await reviewKeptFolders(directory.kept, log);
-  await removeFolder(directory.scratch).catch((error: unknown) => log(`Clean-up failed: ${messageOf(error)}`));
   await mkdir(directory.scratch, { recursive: true });
   const copiedPaths = copyFiles.map(({ target }) => target);
   const canConfine = async (): Promise<boolean> => !options.noSandbox && (await probeSandbox()) === null;
@@ -59,9 +64,8 @@ export async function prepareResources(
   const repositories = new Repositories(directory.repos, repos, copiedPaths, secrets, sandboxes, stopping, log);
   await repositories.recover();
   const sharedCheckouts = new SharedCheckouts(repositories.leftovers);
-  const setups = new SetupCache(directory.setups, defaultSetupLimits(options.capacity), log);
-  await setups.open();
   return {
+    disk: new DiskWatch(directory.root, log),
     executors,
     openPlace,
     repositories,

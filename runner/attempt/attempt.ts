@@ -3,6 +3,7 @@
 import type { Assignment, AttemptResultInput, Workspace } from "../../schema/runner/protocol.ts";
 import { messageOf } from "../../schema/text.ts";
 import type { CopiedFile } from "../copied-files.ts";
+import type { DiskWatch } from "../disk/watch.ts";
 import type { Execution, Executor } from "../executors/executor.ts";
 import { BranchMovedError, CannotPublishError, ConflictError, TimeLimitError, TransientError } from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
@@ -17,6 +18,7 @@ import type { SkillCache } from "../skill-cache.ts";
 
 /** What all the attempts of a runner have in common. */
 export interface RunnerResources {
+  disk: DiskWatch;
   executors: readonly Executor[];
   openPlace: OpenPlace;
   repositories: Repositories;

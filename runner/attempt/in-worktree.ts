@@ -3,9 +3,10 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { listSome, messageOf } from "../../schema/text.ts";
+import { speaksOfFullDisk } from "../disk/shortage.ts";
 import type { Execution } from "../executors/executor.ts";
 import { TransientError } from "../failure.ts";
-import { resetToSaved } from "../git/as-committed.ts";
+import { resetToSaved, watchUntracked } from "../git/as-committed.ts";
 import type { Clone } from "../git/clone.ts";
 import { readDiff } from "../git/diff.ts";
 import type { MergePlan } from "../git/merge.ts";
@@ -20,6 +21,7 @@ import { checkDue, withCheck } from "./check.ts";
 import { commitMessage } from "./commit-message.ts";
 import { conflictedPaths, describeUnresolved, withConflictInstructions } from "./conflict-resolution.ts";
 import { copyFilesIn, prepareExecution } from "./execution.ts";
+import { checkDespiteFullDisk, despiteFullDisk, failedOfFullDisk } from "./full-disk.ts";
 import { describeOmissions, describeUnsaved, withError, withWork } from "./outcome.ts";
 import { type RoundStart, snapshotAfterSetup, startRound, startToReport } from "./round.ts";
 import { openWorktree } from "./set-up-worktree.ts";
@@ -66,8 +68,11 @@ export async function inWorktree(
   await writeNote(worktree, note);
   holdsUnsavedWork = true;
 
+  const startedAt = performance.now();
   let outcome = await execute({ ...execution, env: { ...execution.env, ...tracingVariables(worktree) } });
   if (!existsSync(worktree.directory)) outcome = withError(outcome, DELETED_WORKTREE);
+
+  const wasCutShort = await failedOfFullDisk(resources.disk, outcome, startedAt);
 
   const whereFilesStay = `The files stay on the runner, in ${worktree.directory}`;
   let saved: SavedWork;
@@ -76,11 +81,17 @@ export async function inWorktree(
     const message = resources.secrets.maskCredentials(
       commitMessage(assignment, { finished: outcome.success, account, disputed }),
     );
-    saved = await saveWork(worktree, { ...note, message, rewords: outcome.success && round.wasUnfinished });
-    outcome = await withSavedWork(attempt, clone, round, outcome, saved);
+    const save = () => saveWork(worktree, { ...note, message, rewords: outcome.success && round.wasUnfinished });
+    saved = await (wasCutShort ? save() : despiteFullDisk(attempt, save));
+    outcome = await despiteFullDisk(attempt, () => withSavedWork(attempt, clone, round, outcome, saved));
   } catch (error) {
     if (error instanceof SecretFoundError) {
       return { ...withError(outcome, `${error.message}. ${whereFilesStay}`), secrets_in: [...error.places] };
+    }
+    if (wasCutShort && speaksOfFullDisk(messageOf(error))) {
+      // It begins again anyway, and its files may be what fills the disk.
+      holdsUnsavedWork = false;
+      return withError(outcome, "There was no room to save its unfinished work");
     }
     attempt.onCleanUp(async () => resources.repositories.leftovers.keepTrying(worktree));
     const message = `The work could not be pushed to ${push_ref} yet. ${whereFilesStay}\n${messageOf(error)}`;
@@ -148,9 +159,11 @@ async function checkSavedWork(
 ): Promise<AttemptOutcome> {
   // Without its note a worktree holds no work, so after a kill nothing that the check wrote is saved.
   await rm(worktree.noteFile);
-  const removed = await resetToSaved(worktree, note, saved);
+  const removed = await despiteFullDisk(attempt, () => resetToSaved(worktree, note, saved));
   const hint =
     `The check sees only what is committed, installed dependencies and what \`setup\` makes. ` +
     `These are ignored by git, and were removed before it ran: ${listSome(removed, 10)}`;
-  return withCheck(attempt, execution, outcome, { setup, hint: removed.length > 0 ? hint : null });
+  const tidy = await watchUntracked(worktree);
+  const check = () => withCheck(attempt, execution, outcome, { setup, hint: removed.length > 0 ? hint : null });
+  return checkDespiteFullDisk(attempt, check, tidy);
 }

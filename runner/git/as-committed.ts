@@ -38,3 +38,12 @@ export async function resetToSaved(worktree: Worktree, note: RecoveryNote, saved
   await git.run(["reset", "--quiet"]);
   return removed;
 }
+
+/** Gives a function that removes the untracked files and folders that have appeared since, ignored or not. */
+export async function watchUntracked(worktree: Worktree): Promise<() => Promise<void>> {
+  const list = (): Promise<string[]> => worktree.git.list(["ls-files", "-z", "--others", "--directory"]);
+  const before = new Set(await list());
+  return async () => {
+    for (const entry of await list()) if (!before.has(entry)) await worktree.removeEntry(entry);
+  };
+}

@@ -1,4 +1,6 @@
 import { existsSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import path from "node:path";
 import type { Clone } from "./clone.ts";
 import { worktreesOf } from "./leftovers.ts";
 import { readNote } from "./save.ts";
@@ -6,6 +8,16 @@ import { readNote } from "./save.ts";
 const KEPT = "refs/kept";
 /** `--auto` does nothing until thousands of loose objects or dozens of packs have gathered. */
 const COLLECT = "-c gc.auto=6700 -c gc.autoDetach=false gc --auto --quiet --cruft --prune=1.week.ago".split(" ");
+
+/** Only fetches and collections write packs here, and they go through the queue. One may hang, so none is waited for. */
+export async function removeFailedFetches({ queue, gitDir }: Clone): Promise<void> {
+  if (queue.pending > 0) return;
+  await queue.add(async () => {
+    const packs = path.join(gitDir, "objects", "pack");
+    const drafts = (await readdir(packs)).filter((name) => name.startsWith("tmp_"));
+    await Promise.all(drafts.map((name) => rm(path.join(packs, name), { force: true })));
+  });
+}
 
 /** Call it only while no attempt runs. One that starts meanwhile waits for its turn, and fetches what has gone. */
 export function collectGarbage(clone: Clone, signal: AbortSignal): Promise<void> {

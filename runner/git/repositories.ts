@@ -3,7 +3,7 @@ import { messageOf } from "../../schema/text.ts";
 import type { Secrets } from "../secrets.ts";
 import { Clone } from "./clone.ts";
 import { chooseCloneFolders, recordEndpoint } from "./clone-folders.ts";
-import { collectGarbage } from "./garbage.ts";
+import { collectGarbage, removeFailedFetches } from "./garbage.ts";
 import { foldersWithNotes, Leftovers, type RecoverySandboxes, removeNoteDrafts, worktreesOf } from "./leftovers.ts";
 
 const COLLECTION_INTERVAL_MS = 3_600_000;
@@ -79,6 +79,11 @@ export class Repositories {
       if (served.has(folder)) continue;
       this.#log(`warning: ${folder} holds work that may not be pushed. Start with its --repo again to push it`);
     }
+  }
+
+  /** A fetch that meets a full disk leaves what it had written. */
+  async removeFailedFetches(): Promise<void> {
+    await Promise.all([...this.#opened].map(removeFailedFetches));
   }
 
   /** Call it only while no attempt runs. */

@@ -18,7 +18,8 @@ export class Reporter {
   readonly #listens: boolean;
   #unreachable: string | undefined;
   #draining = false;
-  #drainingIsNews = false;
+  #unfit: string | null = null;
+  #conditionIsNews = false;
   #closing = false;
   #wake = (): void => {};
 
@@ -31,8 +32,15 @@ export class Reporter {
   }
 
   announceDraining(): void {
-    this.#drainingIsNews ||= !this.#draining;
+    this.#conditionIsNews ||= !this.#draining;
     this.#draining = true;
+    this.#wake();
+  }
+
+  /** Says why the runner takes no work, or with `null` that it does again. */
+  announceUnfit(reason: string | null): void {
+    this.#unfit = reason;
+    this.#conditionIsNews = true;
     this.#wake();
   }
 
@@ -45,7 +53,7 @@ export class Reporter {
   async run(registered: RunnerCredentials, cancel: (attemptId: string) => void, signal: AbortSignal): Promise<void> {
     let credentials = registered;
     const send: Send = async (batch) => {
-      const body = () => ({ ...batch, active: this.#outbox.active, draining: this.#draining });
+      const body = () => ({ ...batch, active: this.#outbox.active, draining: this.#draining, unfit: this.#unfit });
       const reply = await this.#link.report(credentials, body, signal, { hasContent: sizeOf(batch) > 0 });
       this.#outbox.acknowledge(batch);
       credentials = { ...credentials, lease_seconds: reply.lease_seconds ?? credentials.lease_seconds };
@@ -53,12 +61,12 @@ export class Reporter {
       if (this.#listens) this.#tellIfUnreachable(reply);
     };
     for (;;) {
-      if (!this.#outbox.hasNews && !this.#drainingIsNews) {
+      if (!this.#outbox.hasNews && !this.#conditionIsNews) {
         if (this.#closing) return;
         await this.#sleep((credentials.lease_seconds * 1000) / REPORTS_PER_LEASE);
         await endOfTurn();
       }
-      this.#drainingIsNews = false;
+      this.#conditionIsNews = false;
       await this.#deliver(this.#outbox.take(), send);
     }
   }

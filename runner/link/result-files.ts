@@ -7,6 +7,7 @@ import { messageOf } from "../../schema/text.ts";
 export class ResultFiles {
   readonly #folder: string;
   readonly #log: (line: string) => void;
+  readonly #unwritten = new Map<string, AttemptResult>();
 
   constructor(folder: string, log: (line: string) => void) {
     this.#folder = folder;
@@ -28,10 +29,20 @@ export class ResultFiles {
   }
 
   write(result: AttemptResult): void {
-    this.#tolerate(() => writeFileSync(this.#fileOf(result), JSON.stringify(result)));
+    this.#unwritten.set(result.attempt_id, result);
+    this.#tolerate(() => {
+      writeFileSync(this.#fileOf(result), JSON.stringify(result));
+      this.#unwritten.delete(result.attempt_id);
+    });
+  }
+
+  /** Writes those that a full disk refused. */
+  catchUp(): void {
+    for (const result of [...this.#unwritten.values()]) this.write(result);
   }
 
   remove(result: AttemptResult): void {
+    this.#unwritten.delete(result.attempt_id);
     this.#tolerate(() => rmSync(this.#fileOf(result), { force: true }));
   }
 

@@ -59,8 +59,8 @@ export class SetupCache {
     for (const name of await readdir(this.#folder)) this.#remove(path.join(this.#folder, name));
   }
 
-  /** Call it once every slot is back. */
-  async close(): Promise<void> {
+  /** Deletes each set-up that is not lent. */
+  async empty(): Promise<void> {
     for (const slot of this.#idle) this.discard(slot);
     await Promise.all(this.#removals);
   }

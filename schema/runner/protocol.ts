@@ -197,12 +197,14 @@ const conflictReportSchema = z.object({
 });
 export type ConflictReport = z.infer<typeof conflictReportSchema>;
 
-/** What work depends on, beside its runner. Work waits while one is down. */
-export const serviceSchema = z.enum(["git", "model"]).describe("The git host, or the model's service.");
+/** What work depends on, and waits for while it is down. */
+export const serviceSchema = z
+  .enum(["git", "model", "disk"])
+  .describe("The git host, the model's service, or room on the disk that holds finished work.");
 export type Service = z.infer<typeof serviceSchema>;
 
 const outageSchema = z.object({
-  service: serviceSchema,
+  service: serviceSchema.exclude(["disk"]).describe("The git host, or the model's service."),
   retry_after_seconds: withDefault(z.number().nonnegative(), null).describe("How long the service asked to be left."),
 });
 export type Outage = z.output<typeof outageSchema>;

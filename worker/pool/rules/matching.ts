@@ -118,6 +118,7 @@ export function conditionOf(context: PoolContext, runner: Runner): Pick<RunnerSt
   }
   if (isGone) return { state: "silent", reason: `it last reported at ${new Date(runner.seen_at).toISOString()}` };
   if (runner.unreachable) return { state: "unreachable", reason: runner.unreachable.reason };
+  if (runner.unfit) return { state: "paused", reason: runner.unfit };
   if (runner.pause && runner.pause.until > context.now) {
     return { state: "paused", reason: `until ${new Date(runner.pause.until).toISOString()}: ${runner.pause.reason}` };
   }

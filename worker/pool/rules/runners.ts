@@ -124,6 +124,7 @@ export function heartbeat(context: PoolContext, id: string, report: Report): str
   }
   if (now - runner.seen_at > pool.leaseMs * LEASE_SLACK) markSeen(context, runner);
   if (report.draining && !runner.draining) updateRunner(pool, runner, { draining: true });
+  if (report.unfit !== (runner.unfit ?? null)) updateRunner(pool, runner, { unfit: report.unfit });
   for (const result of report.results) {
     forItem(pool, result.attempt_id, () => noteResult(context, runner, result));
   }

@@ -25,6 +25,8 @@ export interface Runner extends Omit<Registration, "protocol"> {
   /** When it is removed, unless it is heard from first. */
   expires_at: number;
   draining: boolean;
+  /** Why its last report said that it takes no work, such as a full disk. */
+  unfit?: string | null;
   pause: { until: number; reason: string } | null;
   /** Set while deliveries fail. It gets no work until one, if only an empty one, has been accepted. */
   unreachable: { retry_at: number; reason: string } | null;

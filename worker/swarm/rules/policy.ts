@@ -28,6 +28,8 @@ export const POLICIES = {
   git: { action: "wait", awaited: "the git host", longestPauseMs: 120_000 },
   // Each try starts an agent anew, so it costs more than one of git.
   model: { action: "wait", awaited: "the model's service", longestPauseMs: 300_000 },
+  // Only finished work waits for it. Any other is moved.
+  disk: { action: "wait", awaited: "room on a disk", longestPauseMs: 120_000 },
 } as const satisfies Record<Owner, Policy>;
 
 export const LOSS_OWNERS: Record<Loss["outcome"], Owner> = { lost: "machine", returned: "runner", timed_out: "work" };
