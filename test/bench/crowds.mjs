@@ -7,7 +7,8 @@ import { mint, startServer, startSwarmdex } from "./engines/swarmdex.mjs";
 import { chain, fan, toPlan } from "./graphs.mjs";
 import { median, treeCpuMs } from "./processes.mjs";
 
-const HEARTBEATS = 600;
+const HEARTBEATS = 300;
+const SUBMITTED_AT_ONCE = 10;
 const READERS = 200;
 /** Long enough for the writes to D1 that follow an answer. */
 const SETTLE_MS = 1500;
@@ -26,9 +27,9 @@ async function cpuMsOf(server, work) {
 /** The hardest case: every runner is ready and idle, and every swarm waits for a label of its own that none has. */
 async function fillPool(server, webhook, { pool, runners, swarms }) {
   const post = (route, body) => call("POST", server.url + route, server.adminToken, JSON.stringify(body));
-  for (const number of numbers(swarms)) {
-    await post("/v1/swarms", { pool, subtasks: [{ run: "true", labels: [`wanted${number}`] }] });
-  }
+  const plans = numbers(swarms).map((number) => ({ pool, subtasks: [{ run: "true", labels: [`wanted${number}`] }] }));
+  while (plans.length > 0)
+    await Promise.all(plans.splice(0, SUBMITTED_AT_ONCE).map((plan) => post("/v1/swarms", plan)));
   const credentials = [];
   for (const number of numbers(runners)) {
     const registration = { pool, name: `runner${number}`, url: webhook, executors: ["command"] };
@@ -43,7 +44,7 @@ async function fillPool(server, webhook, { pool, runners, swarms }) {
 }
 
 export async function* heartbeats({ runs }) {
-  const server = await startServer();
+  const server = await startServer({ SWARMDEX_MAX_RUNNING_SWARMS: "2000" });
   const webhook = http.createServer((_, response) => response.writeHead(204).end());
   await once(webhook.listen(0, "127.0.0.1"), "listening");
   try {
