@@ -30,7 +30,7 @@ export const FAULTS = {
   review_refuses: 0.3,
   verdict_missing: 0.2,
   agent_asks: 0.3,
-  steps_used_up: 0.06,
+  steps_used_up: 0.1,
   share_used_up: 0.3,
   attempt_fails_retryably: 0.12,
   attempt_times_out: 0.04,
