@@ -1,6 +1,6 @@
 import PQueue from "p-queue";
 import type { Assignment, AttemptResult } from "../schema/runner/protocol.ts";
-import { cutText, messageOf, oneLine } from "../schema/text.ts";
+import { CONTROLS, cutText, messageOf, oneLine } from "../schema/text.ts";
 import { type Attempt, type AttemptOutcome, failed, type RunnerResources } from "./attempt/attempt.ts";
 import { HandBacks, handedBack } from "./attempt/full-disk.ts";
 import { integrate, publish, resolveBase } from "./attempt/git-steps.ts";
@@ -83,7 +83,8 @@ export class AttemptQueue {
   async #run(assignment: Assignment, signal: AbortSignal): Promise<void> {
     const { resources, outbox, secrets, log } = this.#options;
     const { attempt_id, kind } = assignment;
-    const title = oneLine(`${assignment.swarm_name}: ${kind === "subtask" ? assignment.subtask.id : kind}`);
+    const swarmName = assignment.swarm_name.replace(CONTROLS, " ");
+    const title = oneLine(`${swarmName}: ${kind === "subtask" ? assignment.subtask.id : kind}`);
     const stream = secrets.maskStream((text) => outbox.log(attempt_id, text));
     const cleanUp: (() => Promise<void>)[] = [];
     const attempt: Attempt = {

@@ -3,11 +3,12 @@ import { z } from "zod";
 const REMOTE_URL = /^(?:https?|ssh|git):\/\/(?:[^@/\s-][^@/\s]*@)?(\w[\w.-]*|\[[\da-f:]+\])(?::\d+)?\/(\S+)$/i;
 const SCP_URL = /^(?:\w[\w.-]*@)?(\w[\w.-]*):(?!:|\/\/|-)(\S+)$/;
 const LOCAL_URL = /^(?:file:\/\/)?(\/.*)$/;
-const CONTROL_CHARACTER = /\p{Cc}/u;
+/** A control character, or half of a surrogate pair, which has no form in UTF-8 or in a URL. */
+const UNSENDABLE = /[\p{Cc}\p{Cs}]/u;
 
 /** Host and path, so that the ssh and https spellings of one repository agree. `null` if `url` is no repository. */
 export function repoKey(url: string): string | null {
-  if (CONTROL_CHARACTER.test(url)) return null;
+  if (UNSENDABLE.test(url)) return null;
   const local = LOCAL_URL.exec(url)?.[1];
   if (local) return `/${local.split("/").filter(Boolean).join("/")}`.replace(/\/\.git$/, "");
   const [, host, path] = REMOTE_URL.exec(url) ?? SCP_URL.exec(url) ?? [];
@@ -35,7 +36,7 @@ export const shownRepoUrlSchema = repoUrlSchema.refine(
 );
 
 /** The rules of `git check-ref-format`, and nothing that git could read as an option or a refspec flag. */
-const BAD_REF = /^[-+/]|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|(?:^|\/)\.|\.lock(?:\/|$)|[/.]$|^@$/u;
+const BAD_REF = /^[-+/]|[\p{Cc}\p{Cs} ~^:?*[\\]|\.\.|@\{|\/\/|(?:^|\/)\.|\.lock(?:\/|$)|[/.]$|^@$/u;
 
 export const refSchema = z
   .string()

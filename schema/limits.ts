@@ -11,6 +11,8 @@ export const LIMITS = {
   instructionBytes: 256 * KIB,
   goalBytes: 128 * KIB,
   shellBytes: 16 * KIB,
+  /** Linux starts no process with a longer `NAME=value`, counting the NUL that ends it. */
+  variableBytes: 128 * KIB,
   resultBytes: 256 * KIB,
   changedFiles: 100,
   rounds: 20,
@@ -30,6 +32,9 @@ export const LIMITS = {
   webhookBytes: 4 * MIB,
   reportResults: 1000,
   reportBytes: 4 * MIB,
+  /** Of each kind, in one attempt. A model that read a full context every second would take a week and more. */
+  attemptTokens: 1e12,
+  attemptCostUsd: 1e9,
   runnerCapacity: 10_000,
   waitSeconds: 30,
   pageSize: 1000,

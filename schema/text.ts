@@ -2,6 +2,8 @@ const encoder = new TextEncoder();
 /** Most texts are short, and a buffer for each would be most of what a large answer allocates. */
 const scratch = new Uint8Array(64 * 1024);
 const CUT_NOTICE = "\n[truncated]";
+/** The start of an escape in JSON. The group is set if the text ends before the escape does. */
+const ESCAPE = /\\(?:((?:u[\da-f]{0,3})?$)|.)/g;
 
 export function byteLength(text: string): number {
   return text.length * 3 <= scratch.length ? encoder.encodeInto(text, scratch).written : encoder.encode(text).length;
@@ -17,6 +19,23 @@ export function cutText(text: string, maxBytes: number): string {
   if (maxBytes < CUT_NOTICE.length) return "";
   const { read } = encoder.encodeInto(text, new Uint8Array(maxBytes - CUT_NOTICE.length));
   return text.slice(0, read) + CUT_NOTICE;
+}
+
+/** What a text takes between its quotes in JSON, where a control character is six bytes. */
+export function sentBytes(text: string): number {
+  return jsonBytes(text) - 2;
+}
+
+/** Like `cutText`, for a limit on `sentBytes`. */
+export function cutSentText(text: string, maxBytes: number): string {
+  if (text.length * 6 <= maxBytes || (text.length <= maxBytes && sentBytes(text) <= maxBytes)) return text;
+  const room = maxBytes - sentBytes(CUT_NOTICE);
+  if (room < 0) return "";
+  // The escaped text is cut between characters, and then an escape that the cut has broken is dropped.
+  const escaped = JSON.stringify(text.slice(0, maxBytes)).slice(1, -1);
+  const { read } = encoder.encodeInto(escaped, new Uint8Array(room));
+  const whole = escaped.slice(0, read).replace(ESCAPE, (each, broken) => (broken === undefined ? each : ""));
+  return JSON.parse(`"${whole}"`) + CUT_NOTICE;
 }
 
 /** Whether `text` is what `cutText` leaves of a longer one. A character that did not fit leaves up to 3 bytes free. */

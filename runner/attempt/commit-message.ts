@@ -114,6 +114,10 @@ export function commitMessage(assignment: Assignment, details: CommitDetails): s
   return format({ subject, body, trailers });
 }
 
+export function mergeSubject({ swarm_name }: Pick<Assignment, "swarm_name">): string {
+  return inertMessage(oneLine(printable(`Merge the work of ${swarm_name}`)));
+}
+
 function parse(message: string): Message {
   const [subject = "", ...lines] = message.trim().split("\n");
   const lastParagraphStart = lines.lastIndexOf("") + 1;

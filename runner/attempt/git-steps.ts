@@ -1,11 +1,10 @@
 // The steps around a swarm's subtasks: find its base commit, merge and verify its work, and publish the branch.
 import { branchRef } from "../../schema/git.ts";
-import { listSome, messageOf, oneLine } from "../../schema/text.ts";
+import { listSome, messageOf } from "../../schema/text.ts";
 import { BranchMovedError, CannotPublishError, ConflictError, TransientError } from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
 import { readDiff } from "../git/diff.ts";
 import { squash, withInertMessages } from "../git/history.ts";
-import { inertMessage } from "../git/inert-message.ts";
 import { mergeCommits } from "../git/merge.ts";
 import { pushNewBranch } from "../git/new-branch.ts";
 import { refuseAmbiguousRef } from "../git/remote-refs.ts";
@@ -13,7 +12,7 @@ import { refuseSecrets } from "../git/secret-search.ts";
 import { watchTrackedFiles } from "../git/tracked-files.ts";
 import { runShell } from "../process/shell.ts";
 import { type Attempt, type AttemptOutcome, failed, fetchInputs, workspaceOf } from "./attempt.ts";
-import { squashMessage } from "./commit-message.ts";
+import { mergeSubject, squashMessage } from "./commit-message.ts";
 import { copyFilesIn, prepareExecution, requireCommandExecutor, runInTime } from "./execution.ts";
 import { requirePublishable } from "./publish-check.ts";
 import { openWorktree } from "./set-up-worktree.ts";
@@ -75,7 +74,7 @@ async function mergeIntoBranch(attempt: Attempt, clone: Clone, tip: string, ref:
 export async function integrate(attempt: Attempt): Promise<AttemptOutcome> {
   const { verify, push_ref } = workspaceOf(attempt);
   if (verify) requireCommandExecutor(attempt, "verify");
-  const subject = inertMessage(`Merge the work of ${oneLine(attempt.assignment.swarm_name)}`);
+  const subject = mergeSubject(attempt.assignment);
   const { clone, plan } = await fetchInputs(attempt, subject);
   const merged = await mergeCommits(clone, plan);
   const changed_files = await clone.changedFiles(plan.base, merged);

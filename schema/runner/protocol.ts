@@ -9,10 +9,10 @@ import { checkResultSchema, phaseSchema } from "../swarm/rounds.ts";
 import { setupInputsSchema } from "../swarm/setup-inputs.ts";
 import { labelSchema, subtaskSchema } from "../swarm/subtask.ts";
 import { taskKindSchema } from "../swarm/swarm.ts";
-import { usageSchema } from "../swarm/usage.ts";
 import { cutText } from "../text.ts";
 import { timeSchema } from "../time.ts";
 import { briefingSchema } from "./briefing.ts";
+import { figure, reportedUsageSchema } from "./figures.ts";
 
 // Unknown keys are dropped, not refused, so that either side of the protocol can be newer than the other.
 
@@ -246,11 +246,11 @@ export const attemptResultSchema = z
     ),
     start: withDefault(commitSchema, null).describe("With a `commit`: what a later round gets as `workspace.start`."),
     model: withDefault(z.string(), null).describe("The model that the agent ran on, if it ran."),
-    steps: withDefault(countSchema, null),
-    tool_calls: withDefault(countSchema, null),
-    execution_time_ms: withDefault(z.number().nonnegative(), null),
-    usage: withDefault(usageSchema, null),
-    cost_usd: withDefault(z.number().nonnegative().max(1e9), null),
+    steps: figure(countSchema),
+    tool_calls: figure(countSchema),
+    execution_time_ms: figure(z.number().nonnegative().max(Number.MAX_SAFE_INTEGER)),
+    usage: withDefault(reportedUsageSchema, null),
+    cost_usd: figure(z.number().nonnegative().max(LIMITS.attemptCostUsd)),
     commit: withDefault(commitSchema, null).describe("Null if the attempt changed nothing."),
     ref: withDefault(refSchema, null),
     changed_files: withDefault(z.array(z.string()), null),

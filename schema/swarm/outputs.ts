@@ -15,12 +15,19 @@ const outputSchema = z
   })
   .meta({ id: "DeclaredOutput" });
 
+/** An agent program gets them in one argument, and Linux caps that at 128 KiB. */
+const DECLARED_BYTES = 112 * 1024;
+
 export const declaredOutputsSchema = z
   .record(
     z.string().regex(/^[A-Za-z][\w-]{0,63}$/, "Expected a name of up to 64 letters, digits, '_' or '-'"),
     z.preprocess((output) => output ?? {}, outputSchema).register(shorthands, { also: "null" }),
   )
-  .refine((outputs) => Object.keys(outputs).length <= LIMITS.outputs, `At most ${LIMITS.outputs} outputs`);
+  .refine((outputs) => Object.keys(outputs).length <= LIMITS.outputs, `At most ${LIMITS.outputs} outputs`)
+  .refine(
+    (outputs) => jsonBytes(outputs) <= DECLARED_BYTES,
+    `The descriptions are longer than the limit of ${formatBytes(DECLARED_BYTES)} in all`,
+  );
 export type DeclaredOutputs = z.output<typeof declaredOutputsSchema>;
 
 export const outputValuesSchema = z.record(

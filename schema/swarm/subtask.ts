@@ -162,10 +162,18 @@ const reviewInputSchema = z.union(
   "Expected an agent's name, or {agent, instruction}",
 );
 
-const envSchema = z.record(
-  z.string().regex(/^[A-Za-z_]\w*$/, "Expected the name of an environment variable"),
-  typedAsText(z.string().refine(withoutNul, NUL_MESSAGE)),
-);
+const envSchema = z
+  .record(
+    z.string().regex(/^[A-Za-z_]\w*$/, "Expected the name of an environment variable"),
+    typedAsText(z.string().refine(withoutNul, NUL_MESSAGE)),
+  )
+  .superRefine((env, context) => {
+    for (const [name, value] of Object.entries(env)) {
+      if (byteLength(`${name}=${value}`) < LIMITS.variableBytes) continue;
+      const message = `A process cannot be given a variable of ${formatBytes(LIMITS.variableBytes)} or more`;
+      context.addIssue({ code: "custom", path: [name], message });
+    }
+  });
 
 export const itemsSchema = z.array(typedAsText(boundedText(LIMITS.shellBytes))).max(LIMITS.subtasks);
 

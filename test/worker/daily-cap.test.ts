@@ -1,7 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import { folder } from "../support/files.ts";
+import { keepTestsWithinOneDay } from "../support/one-day.ts";
 import { scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { startServer, subtaskOf } from "../support/server.ts";
+
+keepTestsWithinOneDay();
 
 test("another swarm's spend holds a running swarm, which goes on once the cap is raised", async () => {
   const stateDir = folder();

@@ -4,12 +4,15 @@ import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { swarmdex } from "../support/command.ts";
+import { keepTestsWithinOneDay } from "../support/one-day.ts";
 import { newPool, scriptedRunner, task, until } from "../support/scripted-runner.ts";
 import { startServer, subtaskOf } from "../support/server.ts";
 
 const SECRET = `whsec_${Buffer.alloc(32, 1).toString("base64")}`;
 const server = await startServer({ SWARMDEX_NOTIFY_SECRET: SECRET, SWARMDEX_DAILY_SPEND_USD: "10" });
 afterAll(server.stop);
+
+keepTestsWithinOneDay();
 
 test("an approval holds no slot, survives a restart, and is given or refused from the CLI", async () => {
   const pool = newPool();

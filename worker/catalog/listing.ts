@@ -10,7 +10,7 @@ import type {
 } from "../../schema/catalog/catalog.ts";
 import { withoutInvisibles } from "../../schema/catalog/text.ts";
 import { LIMITS } from "../../schema/limits.ts";
-import { byteLength, cutText, fairShare } from "../../schema/text.ts";
+import { cutSentText, fairShare, sentBytes } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { findText } from "./contents.ts";
@@ -85,10 +85,10 @@ function matchesAfter<Kind extends Definition>(matches: Winner<Kind>[], name: st
 }
 
 function fitDescriptions<Kind extends Definition>(page: Winner<Kind>[]): Winner<Kind>[] {
-  const sizes = page.map(({ entry }) => byteLength(entry.description));
+  const sizes = page.map(({ entry }) => sentBytes(entry.description));
   const share = fairShare(sizes, LIMITS.answerTextBytes);
   return page.map((winner) => {
-    const description = cutText(winner.entry.description, share);
+    const description = cutSentText(winner.entry.description, share);
     return description === winner.entry.description ? winner : redescribe(winner, description, true);
   });
 }

@@ -1,21 +1,14 @@
 // Reads and writes a pool's rows, and brings those of an older format up to date.
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
-import {
-  POOL_FORMAT,
-  type PoolState,
-  RUNNER_KEPT_MS,
-  type Runner,
-  type StoredPool,
-  tablesOf,
-  type UnsentReport,
-} from "./rules/state.ts";
+import { LongValues } from "../durable/long-values.ts";
+import { POOL_FORMAT, type PoolState, RUNNER_KEPT_MS, type Runner, type StoredPool, tablesOf } from "./rules/state.ts";
 
-/** A row holds 2 MB, a character can take two bytes of it, and a runner's result can be longer. */
-const PART_CHARACTERS = 500_000;
+/** A runner's result, and all that a swarm needs of runners, can be longer than a row. */
+const LONG_TABLES = new Set(["reports", "demands"]);
 
-interface ReportPart {
-  id: number;
-  json: string;
+interface Rows {
+  put(key: string, row: object): void;
+  delete(key: string): void;
 }
 
 interface Head {
@@ -43,7 +36,7 @@ export class PoolStore {
       runners: this.#rows("runners"),
       leases: this.#rows("leases"),
       losses: this.#rows("losses"),
-      reports: this.#loadReports(),
+      reports: this.#rows("reports"),
       demands: this.#rows("demands"),
     };
   }
@@ -56,11 +49,11 @@ export class PoolStore {
     this.storage.transactionSync(() => {
       if (serial !== this.#serial) kv.put<Head>("head", { format: POOL_FORMAT, serial });
       for (const [name, table] of tables) {
+        const rows: Rows = LONG_TABLES.has(name) ? new LongValues(kv) : kv;
         for (const key of table.changed) {
           const row = table.get(key);
-          if (name === "reports") this.#saveReport(Number(key), row);
-          else if (row) kv.put(`${name}:${key}`, row);
-          else kv.delete(`${name}:${key}`);
+          if (row) rows.put(`${name}:${key}`, row);
+          else rows.delete(`${name}:${key}`);
         }
         table.markStored();
       }
@@ -68,26 +61,8 @@ export class PoolStore {
     this.#serial = serial;
   }
 
-  #rows<Row>(table: string): Row[] {
-    return Array.from(this.storage.kv.list<Row>({ prefix: `${table}:` }), ([, row]) => row);
-  }
-
-  #loadReports(): UnsentReport[] {
-    const texts = new Map<number, string>();
-    for (const { id, json } of this.#rows<ReportPart>("reports")) texts.set(id, (texts.get(id) ?? "") + json);
-    return [...texts.values()].map((text) => JSON.parse(text));
-  }
-
-  #saveReport(id: number, report: object | undefined): void {
-    const { kv } = this.storage;
-    const prefix = `reports:${id}:`;
-    for (const [key] of [...kv.list({ prefix })]) kv.delete(key);
-    const text = report ? JSON.stringify(report) : "";
-    for (let start = 0; start < text.length; start += PART_CHARACTERS) {
-      // Keys are listed in the order of their text.
-      const key = prefix + String(start).padStart(9, "0");
-      kv.put<ReportPart>(key, { id, json: text.slice(start, start + PART_CHARACTERS) });
-    }
+  #rows<Row extends object>(table: string): Row[] {
+    return new LongValues(this.storage.kv).list<Row>(`${table}:`);
   }
 
   #migrateFromFormat1(head: Head): void {

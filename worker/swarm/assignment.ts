@@ -21,7 +21,8 @@ import type { TaskSpec } from "./rules/records.ts";
 import type { SwarmState, Task } from "./rules/state.ts";
 import { acceptedCommit, agentOf } from "./rules/task-facts.ts";
 import type { SwarmTexts } from "./storage/store.ts";
-import { dependencyQuery, type Outputs, renderWhole } from "./view/subtask.ts";
+import { dependencyQuery, renderWhole } from "./view/subtask.ts";
+import type { Outputs } from "./view/texts.ts";
 import { withSpec } from "./view/texts.ts";
 
 /** The runner keeps the real time limits. The pool's is later by what a runner may spend around the work itself. */

@@ -3,9 +3,9 @@ import path from "node:path";
 import { withContextOf } from "../../../schema/model-options.ts";
 import { costOf } from "../../../schema/prices.ts";
 import { mayAskToWrite, outcomeJsonSchema } from "../../../schema/runner/agent-outcome.ts";
+import { reportedUsageSchema } from "../../../schema/runner/figures.ts";
 import { CLAUDE_GUIDES, describeMissingGuides } from "../../../schema/runner/guides.ts";
 import { systemPrompt, taskPrompt } from "../../../schema/runner/prompt.ts";
-import { usageSchema } from "../../../schema/swarm/usage.ts";
 import { variablesWhere } from "../../environment.ts";
 import type { TierModels } from "../definition.ts";
 import { isUsedUp, stoppedAtBudget } from "../endings.ts";
@@ -118,7 +118,7 @@ async function runClaude(program: string, mcp: McpConfig | undefined, execution:
     });
     const outcome = transcript.finish(withoutResult);
     // A program that had to be killed names no cost.
-    if (outcome.usage) outcome.cost_usd ??= costOf(agent.model, usageSchema.parse(outcome.usage));
+    if (outcome.usage) outcome.cost_usd ??= costOf(agent.model, reportedUsageSchema.parse(outcome.usage));
     if (readOnly && transcript.calledEditingTool) outcome.tried_to_write = true;
     return signal.aborted && !outcome.success ? { ...outcome, error: "Claude Code was stopped" } : outcome;
   } finally {

@@ -3,10 +3,11 @@ import { drizzle } from "drizzle-orm/d1";
 import { LIMITS } from "../../../schema/limits.ts";
 import type { SubTaskPage, SwarmPage } from "../../../schema/swarm/swarm.ts";
 import { subtasks, swarms } from "../../../schema/tables/swarms.ts";
+import { fairShare, jsonBytes } from "../../../schema/text.ts";
 import { parseRecordedSwarm, parseTaskRow } from "../storage/format.ts";
 import { renderSubtask } from "../view/subtask.ts";
 import { renderSummary } from "../view/swarm.ts";
-import { resultTickets, textShare } from "../view/texts.ts";
+import { type Outputs, readShare, resultTickets, sentSizesOfTasks } from "../view/texts.ts";
 import { whyWaitingInGeneral } from "../view/waiting.ts";
 import { needsPerson } from "./needs-person.ts";
 import { readOutputs } from "./read.ts";
@@ -31,7 +32,17 @@ function mentions(text: string): SQL | undefined {
   return or(...[swarms.name, swarms.id, repository].map((field) => sql`instr(lower(${field}), lower(${text})) > 0`));
 }
 
-/** Newest first. */
+/** How many items fit in `room`, from the first on. Never none, so that paging gets past any item. */
+function countFitting(sizes: readonly number[], room: number): number {
+  let used = 0;
+  for (const [index, bytes] of sizes.entries()) {
+    used += bytes;
+    if (used > room) return Math.max(1, index);
+  }
+  return sizes.length;
+}
+
+/** Newest first. A page of swarms with very long reasons is shorter than `limit`. */
 export async function listSwarms(binding: D1Database, query: SwarmQuery): Promise<SwarmPage> {
   const { status, needs_person, q, limit, cursor, pools } = query;
   const rows = await drizzle(binding)
@@ -49,12 +60,13 @@ export async function listSwarms(binding: D1Database, query: SwarmQuery): Promis
     )
     .orderBy(desc(swarms.created_at), desc(swarms.id))
     .limit(limit + 1);
-  const page = rows.slice(0, limit).map((row) => ({ ...row, ...parseRecordedSwarm(row.header) }));
-  const last = rows.length > limit ? page.at(-1)?.header : undefined;
-  return {
-    swarms: page.map((swarm) => ({ ...renderSummary(swarm, Date.now()), needs_person: swarm.needs_person })),
-    next_cursor: last ? `${last.id}.${last.created_at}` : null,
-  };
+  const summaries = rows.slice(0, limit).map(({ header, needs_person }) => ({
+    ...renderSummary(parseRecordedSwarm(header), Date.now()),
+    needs_person,
+  }));
+  const page = summaries.slice(0, countFitting(summaries.map(jsonBytes), LIMITS.answerTextBytes));
+  const last = rows.length > page.length ? page.at(-1) : undefined;
+  return { swarms: page, next_cursor: last ? `${last.id}.${Date.parse(last.created_at)}` : null };
 }
 
 /** By swarm, then in the plan's order. A page of very large subtasks is shorter than `limit`. */
@@ -71,13 +83,10 @@ export async function listSubtasks(
     .where(where)
     .orderBy(swarm_id, position)
     .limit(query.limit + 1);
-  let room: number = LIMITS.swarmBytes;
-  let fitting = 0;
-  for (const { bytes } of sizes.slice(0, query.limit)) {
-    room -= bytes;
-    if (room < 0) break;
-    fitting += 1;
-  }
+  const fitting = countFitting(
+    sizes.slice(0, query.limit).map(({ bytes }) => bytes),
+    LIMITS.swarmBytes,
+  );
   const rows = await db
     .select({ swarm_id, format, node, state, spec })
     .from(subtasks)
@@ -85,16 +94,19 @@ export async function listSubtasks(
     .orderBy(swarm_id, position)
     .limit(fitting);
   const tasks = rows.map((row) => ({ ...parseTaskRow(row), swarm_id: row.swarm_id, dependencies: [] }));
-  const maxBytes = textShare(tasks);
   const keys = tasks.flatMap((task) =>
     resultTickets([task]).map((ticket): [string, number] => [task.swarm_id, ticket]),
   );
-  const outputs = await readOutputs(binding, keys, maxBytes);
+  const outputs = await readOutputs(binding, keys, readShare(tasks));
+  const outputsOf = (swarm: string): Outputs => outputs.get(swarm) ?? new Map();
+  const bySwarm = Map.groupBy(tasks, (task) => task.swarm_id);
+  const textSizes = [...bySwarm].flatMap(([swarm, own]) => sentSizesOfTasks(own, outputsOf(swarm)));
+  const maxBytes = fairShare(textSizes, LIMITS.answerTextBytes);
   const last = sizes.length > fitting ? tasks.at(-1) : undefined;
   return {
     subtasks: tasks.map((task) => ({
       ...renderSubtask(task, {
-        outputs: outputs.get(task.swarm_id) ?? new Map(),
+        outputs: outputsOf(task.swarm_id),
         maxBytes,
         reasonOf: whyWaitingInGeneral,
       }),

@@ -6,9 +6,9 @@ import { results, subtasks, swarms } from "../../../schema/tables/swarms.ts";
 import type { Output } from "../rules/records.ts";
 import { cutColumn } from "../storage/cut-column.ts";
 import { parseOutputRow, parseRecordedSwarm, parseTaskRow, type RecordedSwarm } from "../storage/format.ts";
-import { dependencyQuery, historyQuery, type OutputQuery, type Outputs, renderDetail } from "../view/subtask.ts";
+import { dependencyQuery, historyQuery, type OutputQuery, renderDetail } from "../view/subtask.ts";
 import { renderOverview, renderSwarm, type SwarmSource } from "../view/swarm.ts";
-import { resultTickets, type Shown, textShare } from "../view/texts.ts";
+import { type Outputs, readShare, resultTickets, type Shown, sentShare } from "../view/texts.ts";
 
 export async function readRecordedSwarm(binding: D1Database, id: string): Promise<RecordedSwarm | null> {
   const row = await drizzle(binding).select({ header: swarms.header }).from(swarms).where(eq(swarms.id, id)).get();
@@ -74,9 +74,9 @@ export async function readOverview(binding: D1Database, recorded: RecordedSwarm)
 
 export async function readSwarm(binding: D1Database, recorded: RecordedSwarm): Promise<Swarm> {
   const source = await readSource(binding, recorded);
-  const maxBytes = textShare(source.tasks);
+  const maxBytes = readShare(source.tasks);
   const outputs = await outputsOf(binding, source.header.id, { tickets: resultTickets(source.tasks), maxBytes });
-  return renderSwarm(source, Date.now(), { outputs, maxBytes });
+  return renderSwarm(source, Date.now(), { outputs, maxBytes: sentShare(source.tasks, outputs) });
 }
 
 export async function readSubtask(binding: D1Database, swarm: string, id: string): Promise<SubTaskDetail | null> {

@@ -10,7 +10,10 @@ import { readSettings } from "../../settings.ts";
 import { dayOf } from "../rules/budget.ts";
 
 export const cost = sql<number | null>`round(sum(${results.cost_usd}), 6)`;
-const tokens = sql<number | null>`sum(${results.tokens})`;
+/** A result has four kinds of token. 0.1.0 stored any count, and one that would now be dropped is not summed. */
+const isBelievable = sql`${results.tokens} <= ${sql.raw(String(4 * LIMITS.attemptTokens))}`;
+/** SQLite's sum of integers throws when it overflows. */
+const tokens = sql<number | null>`sum(CAST(${results.tokens} AS REAL)) FILTER (WHERE ${isBelievable})`;
 export const startOfToday = (): number => dayOf(Date.now());
 
 /** When the last so many days in UTC began, today included. */

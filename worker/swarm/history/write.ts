@@ -2,13 +2,20 @@ import { getTableColumns, lt, type SQL, sql } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import type { SQLiteTable } from "drizzle-orm/sqlite-core";
 import { results, subtasks, swarms } from "../../../schema/tables/swarms.ts";
-import { byteLength } from "../../../schema/text.ts";
+import { byteLength, sentBytes } from "../../../schema/text.ts";
 import type { SwarmState, Task } from "../rules/state.ts";
 import { type RecordSource, type Row, rowsByTask, swarmRow } from "./rows.ts";
 
 /** D1 takes 100 parameters a statement and 2 MB a value, so rows travel as JSON arrays of at most this size. */
 const STATEMENT_BYTES = 1_000_000;
 const BATCH_BYTES = 3_000_000;
+
+const SET_RESULT = "UPDATE results SET result = ? WHERE swarm_id = ? AND ticket = ?";
+
+/** Escapes can make a text six times as long, and its row too long for a value. Such a result travels unescaped. */
+function travelsAlone({ result }: Row<typeof results>): boolean {
+  return typeof result === "string" && sentBytes(result) > STATEMENT_BYTES / 2;
+}
 
 /** Rows of one table, packed into as few statements as the limits allow. */
 class Packer<Table extends SQLiteTable> {
@@ -83,11 +90,19 @@ export async function recordBatch(
 ): Promise<number> {
   const taskRows = new Packer(subtasks);
   const resultRows = new Packer(results);
+  const loneResults: D1PreparedStatement[] = [];
+  let loneBytes = 0;
   let taken = 0;
   for (const rows of rowsByTask(swarm, tasks, source)) {
-    if (taskRows.bytes + resultRows.bytes >= BATCH_BYTES) break;
+    if (taskRows.bytes + resultRows.bytes + loneBytes >= BATCH_BYTES) break;
     taskRows.add(rows.subtask);
-    for (const row of rows.results) resultRows.add(row);
+    for (const row of rows.results) {
+      const isAlone = travelsAlone(row);
+      resultRows.add(isAlone ? { ...row, result: null } : row);
+      if (!isAlone) continue;
+      loneResults.push(binding.prepare(SET_RESULT).bind(row.result, row.swarm_id, row.ticket));
+      loneBytes += sentBytes(String(row.result));
+    }
     taken += 1;
   }
   const swarmRows = new Packer(swarms);
@@ -99,6 +114,7 @@ export async function recordBatch(
     rows.arrays().map((array) => binding.prepare(text).bind(array));
   const statements = [
     ...bind(upserts.results, resultRows),
+    ...loneResults,
     ...bind(upserts.subtasks, taskRows),
     ...bind(upserts.swarms, swarmRows),
   ];

@@ -44,8 +44,9 @@ export function recordReport(
   details: Details | null = null,
 ): void {
   const output: Output = {
-    result: result.result && cutText(result.result, LIMITS.resultBytes),
-    error: result.error && cutText(result.error, LIMITS.errorBytes),
+    // SQL holds UTF-8, which has no form for half of a surrogate pair.
+    result: result.result && cutText(result.result, LIMITS.resultBytes).toWellFormed(),
+    error: result.error && cutText(result.error, LIMITS.errorBytes).toWellFormed(),
     changed_files: result.changed_files?.slice(0, LIMITS.changedFiles).map((path) => cutText(path, PATH_BYTES)) ?? null,
   };
   const { success, steps, tool_calls, usage, cost_usd, commit, ref } = result;

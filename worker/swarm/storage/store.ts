@@ -1,5 +1,6 @@
 // A swarm's rows in its object.
 import type { PinnedAgent } from "../../catalog/spawn.ts";
+import { LongValues } from "../../durable/long-values.ts";
 import type { NewSwarm } from "../rules/create.ts";
 import type { Output, StoredSwarm, SwarmHeader, TaskRecord, TaskSpec } from "../rules/records.ts";
 import type { StoredTexts, Transition } from "../rules/transition.ts";
@@ -28,11 +29,14 @@ export interface SwarmTexts extends StoredTexts {
 export class SwarmStore implements SwarmTexts {
   readonly #storage: DurableObjectStorage;
   readonly #kv: SyncKvStorage;
+  /** For what can outgrow a row: the needs of all its tasks, and an agent with its skills. */
+  readonly #long: LongValues;
   readonly #sql: SqlStorage;
 
   constructor(storage: DurableObjectStorage) {
     this.#storage = storage;
     this.#kv = storage.kv;
+    this.#long = new LongValues(storage.kv);
     this.#sql = storage.sql;
   }
 
@@ -43,7 +47,7 @@ export class SwarmStore implements SwarmTexts {
   create(swarm: NewSwarm, agents: readonly PinnedAgent[]): void {
     this.#sql.exec(TABLES);
     this.#putFixed(swarm);
-    for (const agent of agents) this.#kv.put(`agent:${agent.name}`, agent);
+    for (const agent of agents) this.#long.put(`agent:${agent.name}`, agent);
     this.#insert(swarm.tasks.map((task) => [task, swarm.specs[task.node.position]]));
   }
 
@@ -66,10 +70,10 @@ export class SwarmStore implements SwarmTexts {
   }
 
   #fixed(): Fixed | undefined {
-    const fixed = this.#kv.get<Fixed>("fixed");
+    const fixed = this.#long.get<Fixed>("fixed");
     if (!fixed || isCurrentFormat(fixed.brief.format)) return fixed;
     this.#storage.transactionSync(() => this.#upgrade());
-    return this.#kv.get<Fixed>("fixed");
+    return this.#long.get<Fixed>("fixed");
   }
 
   #upgrade(): void {
@@ -99,7 +103,7 @@ export class SwarmStore implements SwarmTexts {
   }
 
   #putFixed({ header, config }: StoredSwarm): void {
-    this.#kv.put<Fixed>("fixed", { ...FORMAT_MARK, header, config });
+    this.#long.put<Fixed>("fixed", { ...FORMAT_MARK, header, config }, FORMAT_MARK);
   }
 
   #putHead({ progress, outbox }: StoredSwarm): void {
@@ -176,7 +180,7 @@ export class SwarmStore implements SwarmTexts {
   }
 
   agent(name: string): PinnedAgent {
-    const agent = this.#kv.get<PinnedAgent>(`agent:${name}`);
+    const agent = this.#long.get<PinnedAgent>(`agent:${name}`);
     if (!agent) throw new Error(`The swarm holds no agent "${name}"`);
     return agent;
   }

@@ -6,7 +6,7 @@ import { isVerified, type SwarmState, type Task } from "../rules/state.ts";
 import type { SwarmStore } from "../storage/store.ts";
 import { dependencyQuery, historyQuery, renderDetail } from "./subtask.ts";
 import { renderOverview, renderSwarm, type SwarmSource } from "./swarm.ts";
-import { resultTickets, textShare, withSpec } from "./texts.ts";
+import { readShare, resultTickets, sentShare, withSpec } from "./texts.ts";
 import { type Explanations, whySwarmWaits, whyWaiting } from "./waiting.ts";
 
 function sourceOf(swarm: SwarmState, explanations: Explanations): SwarmSource<Task> {
@@ -30,10 +30,10 @@ export function renderLiveSwarm(swarm: SwarmState, store: SwarmStore, explanatio
   const source = sourceOf(swarm, explanations);
   const specs = store.specs();
   const tasks = source.tasks.map((task) => withSpec(task, specs[task.node.position] as TaskSpec));
-  const maxBytes = textShare(tasks);
+  const outputs = store.outputs(resultTickets(tasks), readShare(tasks));
   return renderSwarm({ ...source, tasks }, Date.now(), {
-    outputs: store.outputs(resultTickets(tasks), maxBytes),
-    maxBytes,
+    outputs,
+    maxBytes: sentShare(tasks, outputs),
     reasonOf: (task) => whyWaiting(swarm, explanations, task),
   });
 }

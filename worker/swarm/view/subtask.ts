@@ -3,7 +3,7 @@ import { LIMITS } from "../../../schema/limits.ts";
 import type { AgentRun } from "../../../schema/swarm/agent-usage.ts";
 import type { SubTask, SubTaskResult } from "../../../schema/swarm/subtask.ts";
 import type { SubTaskDetail, SubTaskOverview } from "../../../schema/swarm/swarm.ts";
-import { cutText, fairShare } from "../../../schema/text.ts";
+import { cutSentText, cutText, fairShare } from "../../../schema/text.ts";
 import { attemptId } from "../../exchange.ts";
 import type { AttemptRecord, Details, Output, TaskRecord } from "../rules/records.ts";
 import { acceptedWork, agentOf, agentVersionOf, hasFailed, isSkipped, phaseOf } from "../rules/task-facts.ts";
@@ -11,23 +11,24 @@ import { renderRounds, renderVerdict, roundedCost, verdictFigures } from "./roun
 import {
   commitAttempt,
   feedbackOf,
+  type Outputs,
   reportedSizes,
   resultAttempt,
   resultBytes,
   type Shown,
+  sentSizes,
   shownDependencies,
   verdictAttempt,
 } from "./texts.ts";
 
 const SKIPPED_RESULT = "[This subtask was skipped, so it has no result.]";
 
-export type Outputs = ReadonlyMap<number, Output>;
-
 /** Why a waiting task waits, where that is known. */
 export type ReasonOf = (task: TaskRecord) => string | null;
 
 export interface Rendering {
   outputs: Outputs;
+  /** Of one text, as it is sent. */
   maxBytes: number;
   reasonOf?: ReasonOf;
 }
@@ -52,13 +53,34 @@ function figuresOf({ report }: AttemptRecord): ResultFigures {
   };
 }
 
-function outputOf(attempt: AttemptRecord, { outputs, maxBytes }: Rendering): Omit<Output, "details"> & Details {
-  const output = outputs.get(attempt.ticket);
-  const result = output?.result ?? null;
-  const error = attempt.report ? (output?.error ?? null) : attempt.reason;
+/** Texts are cut. Changed files and details are whole or left out. */
+function fitOutput({ ticket, report }: AttemptRecord, { outputs, maxBytes }: Rendering): Output | undefined {
+  const output = outputs.get(ticket);
+  if (!output || !report) return output;
+  const { result, error, changed_files, details } = output;
   return {
-    result: result && cutText(result, maxBytes),
-    error: error && cutText(error, maxBytes),
+    result: result && cutSentText(result, maxBytes),
+    error: error && cutSentText(error, maxBytes),
+    changed_files: report.bytes.changed_files <= maxBytes ? changed_files : null,
+    ...(details && (report.bytes.details ?? 0) <= maxBytes && { details }),
+  };
+}
+
+function fitOutputs(attempts: readonly AttemptRecord[], rendering: Rendering): Outputs {
+  const fitted = new Map<number, Output>();
+  for (const attempt of attempts) {
+    const output = fitOutput(attempt, rendering);
+    if (output) fitted.set(attempt.ticket, output);
+  }
+  return fitted;
+}
+
+function outputOf(attempt: AttemptRecord, rendering: Rendering): Omit<Output, "details"> & Details {
+  const output = fitOutput(attempt, rendering);
+  const error = attempt.report ? output?.error : attempt.reason && cutSentText(attempt.reason, rendering.maxBytes);
+  return {
+    result: output?.result ?? null,
+    error: error ?? null,
     changed_files: output?.changed_files ?? null,
     outputs: output?.details?.outputs ?? null,
     check: output?.details?.check ?? null,
@@ -84,7 +106,8 @@ export function renderResult(task: TaskRecord, rendering: Rendering): SubTaskRes
   const own = outputOf(attempt, rendering);
   // A runner gives no error for work that it finished, though a check or a review may then have failed it.
   const wasOverruled = hasFailed(task) && attempt.report?.success === true;
-  const error = own.error ?? (wasOverruled ? task.state.reason : null);
+  const overruling = wasOverruled ? task.state.reason : null;
+  const error = own.error ?? (overruling && cutSentText(overruling, rendering.maxBytes));
   return { ...figures, ...own, error, changed_files };
 }
 
@@ -133,9 +156,11 @@ function resultForDependents(dependency: TaskRecord, outputs: Outputs): string {
 
 export function renderSubtask(task: Shown, rendering: Rendering): SubTask {
   const { spec } = task;
-  let truncated = reportedSizes(resultAttempt(task)).some((size) => size > rendering.maxBytes);
+  const isLimited = Number.isFinite(rendering.maxBytes);
+  let truncated =
+    isLimited && sentSizes(resultAttempt(task), rendering.outputs).some((size) => size > rendering.maxBytes);
   const fit = (text: string): string => {
-    const kept = cutText(text, rendering.maxBytes);
+    const kept = cutSentText(text, rendering.maxBytes);
     if (kept !== text) truncated = true;
     return kept;
   };
@@ -146,13 +171,14 @@ export function renderSubtask(task: Shown, rendering: Rendering): SubTask {
   const overview = renderSubtaskOverview(task, spec.dependencies, rendering.reasonOf);
   const feedback = feedbackOf(task);
   const { parent_task } = spec.context;
+  const review = verdictAttempt(task);
   const lastWork = task.state.history.findLast(({ phase, outcome }) => phase === "work" && outcome !== "returned");
   return {
     ...spec,
     ...overview,
     agent: spec.agent,
     ran: renderRun(task, lastWork),
-    verdict: renderVerdict(task, verdictAttempt(task), rendering.outputs),
+    verdict: renderVerdict(task, review, fitOutputs(review ? [review] : [], rendering)),
     instruction: fit(feedback ? `${spec.instruction}\n\n${feedback}` : spec.instruction),
     run: spec.run && fit(spec.run),
     context: {
@@ -203,7 +229,10 @@ export function renderWhole(task: Shown, dependencies: Outputs, own: Partial<Ren
 }
 
 export function renderDetail(swarm: string, task: Shown, dependencies: Outputs, own: Rendering): SubTaskDetail {
-  const attempt_history = task.state.history.map((attempt) => ({
+  const { history } = task.state;
+  const sizes = history.flatMap((attempt) => sentSizes(attempt, own.outputs));
+  const ofHistory = { ...own, maxBytes: fairShare(sizes, LIMITS.answerTextBytes) };
+  const attempt_history = history.map((attempt) => ({
     attempt_id: attemptId(swarm, attempt.ticket),
     attempt: attempt.number,
     round: attempt.round,
@@ -214,7 +243,8 @@ export function renderDetail(swarm: string, task: Shown, dependencies: Outputs, 
     reason: attempt.reason,
     started_at: isoTime(attempt.started_at),
     ended_at: attempt.ended_at === null ? null : isoTime(attempt.ended_at),
-    result: attempt.report ? { ...figuresOf(attempt), ...outputOf(attempt, own) } : null,
+    result: attempt.report ? { ...figuresOf(attempt), ...outputOf(attempt, ofHistory) } : null,
   }));
-  return { ...renderWhole(task, dependencies, own), attempt_history, rounds: renderRounds(swarm, task, own.outputs) };
+  const rounds = renderRounds(swarm, task, fitOutputs(history, ofHistory));
+  return { ...renderWhole(task, dependencies, own), attempt_history, rounds };
 }

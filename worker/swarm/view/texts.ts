@@ -1,7 +1,7 @@
-// Which texts an answer shows, and how long each may be. Their sizes are known before any is read.
+// Which texts an answer shows, and how long each may be. Their sizes without escapes are known before any is read.
 import { LIMITS } from "../../../schema/limits.ts";
-import { byteLength, fairShare } from "../../../schema/text.ts";
-import type { AttemptRecord, TaskRecord, TaskSpec, Work } from "../rules/records.ts";
+import { byteLength, fairShare, sentBytes } from "../../../schema/text.ts";
+import type { AttemptRecord, Output, TaskRecord, TaskSpec, Work } from "../rules/records.ts";
 import { acceptedWork, attemptOf, awaitsAnswer, currentAttempts, hasFailed, isVerdict } from "../rules/task-facts.ts";
 
 /** A task with what an answer needs beside it. */
@@ -61,21 +61,60 @@ export function feedbackOf({ state }: TaskRecord): string | null {
   return texts.length > 0 ? texts.join("\n\n") : null;
 }
 
-/** How long one text may be if all those of `tasks` are to fit in an answer. */
-export function textShare(tasks: readonly Shown[]): number {
-  const sizes = tasks.flatMap((task) => {
-    const { spec, state } = task;
-    // Feedback is shown twice: in the instruction and in the context.
-    const feedback = feedbackOf(task);
-    const texts = [spec.instruction, spec.run, spec.context.parent_task, state.reason, feedback, feedback];
-    return [
-      ...texts.map((text) => (text ? byteLength(text) : 0)),
-      ...reportedSizes(resultAttempt(task)),
-      ...reportedSizes(verdictAttempt(task)),
-      ...shownDependencies(task).map(resultBytes),
-    ];
-  });
+export type Outputs = ReadonlyMap<number, Output>;
+
+/** The texts that a task holds itself, each as often as an answer shows it. */
+function ownTexts(task: Shown): string[] {
+  const { spec, state } = task;
+  // Feedback is in the instruction and in the context, and the reason for a failure can be its error too.
+  const feedback = feedbackOf(task);
+  const error = hasFailed(task) ? state.reason : null;
+  const texts = [spec.instruction, spec.run, spec.context.parent_task, state.reason, error, feedback, feedback];
+  return texts.filter((text) => text !== null);
+}
+
+/** The attempts whose outputs an answer shows, each as often as it does. */
+function shownAttempts(task: TaskRecord): (AttemptRecord | undefined)[] {
+  const result = resultAttempt(task);
+  const asOutputOfStep = task.node.kind === "subtask" ? undefined : result;
+  return [result, asOutputOfStep, verdictAttempt(task)];
+}
+
+/** How much of one output is worth reading, if all the texts of `tasks` are to fit in an answer. */
+export function readShare(tasks: readonly Shown[]): number {
+  const sizes = tasks.flatMap((task) => [
+    ...ownTexts(task).map(byteLength),
+    ...shownAttempts(task).flatMap(reportedSizes),
+    ...shownDependencies(task).map(resultBytes),
+  ]);
   return fairShare(sizes, LIMITS.answerTextBytes);
+}
+
+/** Like `reportedSizes`, with the escapes in what was read. Changed files and details were measured with theirs. */
+export function sentSizes(attempt: AttemptRecord | undefined, outputs: Outputs): number[] {
+  if (!attempt?.report) return [];
+  const { result, error, ...json } = attempt.report.bytes;
+  const output = outputs.get(attempt.ticket);
+  const resultSize = Math.max(result, sentBytes(output?.result ?? ""));
+  const errorSize = Math.max(error, sentBytes(output?.error ?? ""));
+  return [resultSize, errorSize, ...Object.values(json)];
+}
+
+/** How long one text may be as it is sent, once `outputs` have been read to their `readShare`. */
+export function sentShare(tasks: readonly Shown[], outputs: Outputs): number {
+  return fairShare(sentSizesOfTasks(tasks, outputs), LIMITS.answerTextBytes);
+}
+
+export function sentSizesOfTasks(tasks: readonly Shown[], outputs: Outputs): number[] {
+  // Measured once each, since a result can have thousands of dependents.
+  const resultSizes = new Map([...outputs].map(([ticket, { result }]) => [ticket, sentBytes(result ?? "")]));
+  const sizeOfResult = (task: TaskRecord): number =>
+    Math.max(resultBytes(task), resultSizes.get(acceptedWork(task)?.ticket ?? 0) ?? 0);
+  return tasks.flatMap((task) => [
+    ...ownTexts(task).map(sentBytes),
+    ...shownAttempts(task).flatMap((attempt) => sentSizes(attempt, outputs)),
+    ...shownDependencies(task).map(sizeOfResult),
+  ]);
 }
 
 /** The tickets of the outputs that make up these tasks' results. */
