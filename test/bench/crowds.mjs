@@ -5,31 +5,34 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { call } from "./engines/http.mjs";
 import { mint, startServer, startSwarmdex } from "./engines/swarmdex.mjs";
 import { chain, fan, toPlan } from "./graphs.mjs";
-import { median, treeCpuMs } from "./processes.mjs";
+import { startLocalWorker } from "./local-worker.mjs";
+import { median, ownCpuMs, runningChildrenCpuMs } from "./processes.mjs";
 
 const HEARTBEATS = 300;
-const SUBMITTED_AT_ONCE = 10;
 const READERS = 200;
 /** Long enough for the writes to D1 that follow an answer. */
 const SETTLE_MS = 1500;
-/** workerd evicts a waiting swarm after 10 s, and closing a thousand databases is no part of a heartbeat. */
-const EVICTION_MS = 15_000;
 
 const numbers = (count) => Array.from({ length: count }, (_, number) => number);
 const ratio = (ms, baseMs) => `${(ms / baseMs).toFixed(2)} times the CPU`;
 
-async function cpuMsOf(server, work) {
-  const before = treeCpuMs(server.pid);
+async function cpuMsOf(readCpuMs, work) {
+  const before = readCpuMs();
   await work();
-  return treeCpuMs(server.pid) - before;
+  return readCpuMs() - before;
+}
+
+function noticeOfWaitingSwarm(number) {
+  const labels = [`wanted${number}`];
+  const need = { kind: "subtask", agent: false, shell: true, repo: null, labels, edge: false, limits: [] };
+  const demand = [{ key: 0, need, levels: [{ priority: 0, count: 1 }] }];
+  return { swarm: String(number).padStart(20, "0"), revision: 1, demand, stop: [] };
 }
 
 /** The hardest case: every runner is ready and idle, and every swarm waits for a label of its own that none has. */
 async function fillPool(server, webhook, { pool, runners, swarms }) {
   const post = (route, body) => call("POST", server.url + route, server.adminToken, JSON.stringify(body));
-  const plans = numbers(swarms).map((number) => ({ pool, subtasks: [{ run: "true", labels: [`wanted${number}`] }] }));
-  while (plans.length > 0)
-    await Promise.all(plans.splice(0, SUBMITTED_AT_ONCE).map((plan) => post("/v1/swarms", plan)));
+  await post("/notices", { pool, notices: numbers(swarms).map(noticeOfWaitingSwarm) });
   const credentials = [];
   for (const number of numbers(runners)) {
     const registration = { pool, name: `runner${number}`, url: webhook, executors: ["command"] };
@@ -44,17 +47,17 @@ async function fillPool(server, webhook, { pool, runners, swarms }) {
 }
 
 export async function* heartbeats({ runs }) {
-  const server = await startServer({ SWARMDEX_MAX_RUNNING_SWARMS: "2000" });
+  const server = await startLocalWorker("test/bench/demand-worker.mjs");
+  const workerdCpuMs = () => runningChildrenCpuMs(process.pid);
   const webhook = http.createServer((_, response) => response.writeHead(204).end());
   await once(webhook.listen(0, "127.0.0.1"), "listening");
   try {
     const url = `http://127.0.0.1:${webhook.address().port}/`;
     const large = await fillPool(server, url, { pool: "large", runners: 300, swarms: 1000 });
     const small = await fillPool(server, url, { pool: "small", runners: 3, swarms: 10 });
-    await sleep(EVICTION_MS);
     const samples = [];
     for (const _ of numbers(runs + 1)) {
-      samples.push({ small: await cpuMsOf(server, small), large: await cpuMsOf(server, large) });
+      samples.push({ small: await cpuMsOf(workerdCpuMs, small), large: await cpuMsOf(workerdCpuMs, large) });
     }
     const { runners } = JSON.parse(await call("GET", `${server.url}/v1/runners?pool=large`, server.adminToken));
     if (runners.some((runner) => runner.state !== "ready")) throw new Error("A runner was not ready for work");
@@ -88,6 +91,7 @@ async function checkStream(response) {
 
 export async function* readers({ runs }) {
   const server = await startServer();
+  const serverCpuMs = () => ownCpuMs(server.pid) + runningChildrenCpuMs(server.pid);
   const engine = await startSwarmdex(server);
   const token = await mint(server, ["read"]);
   const post = (route, body) => call("POST", server.url + route, server.adminToken, JSON.stringify(body));
@@ -106,7 +110,7 @@ export async function* readers({ runs }) {
 
   try {
     for (const [name, stages] of Object.entries({ "a chain of 200": chain(200), "1 → 1,000 → 1": fan(1000) })) {
-      const cpuWith = (count) => cpuMsOf(server, () => follow(stages, count));
+      const cpuWith = (count) => cpuMsOf(serverCpuMs, () => follow(stages, count));
       const samples = [];
       for (const _ of numbers(runs + 1)) samples.push({ one: await cpuWith(1), many: await cpuWith(READERS) });
       const [oneMs, manyMs] = ["one", "many"].map((key) => median(samples.slice(1).map((each) => each[key])));

@@ -53,11 +53,13 @@ function ticksInMs(pid, field) {
 /** `cutime` and `cstime`: the children that have ended. They include the receiving end of a push to a folder. */
 export const childCpuMs = (pid) => ticksInMs(pid, 16);
 
-/** `utime` and `stime` of a process and of all that run below it. */
-export function treeCpuMs(pid) {
+/** `utime` and `stime`. */
+export const ownCpuMs = (pid) => ticksInMs(pid, 14);
+
+export function runningChildrenCpuMs(pid) {
   const childrenOf = (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [];
   const children = readdirSync(`/proc/${pid}/task`).flatMap(childrenOf);
-  return children.reduce((sum, child) => sum + treeCpuMs(child), ticksInMs(pid, 14));
+  return children.reduce((sum, child) => sum + ownCpuMs(child), 0);
 }
 
 export function median(values) {

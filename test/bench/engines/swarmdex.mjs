@@ -6,10 +6,10 @@ import { call } from "./http.mjs";
 
 const ADMIN_TOKEN = "bench-admin-token";
 
-/** `swarmdex serve` as it comes, its log included. Only the rate limit is raised, and what `settings` names. */
-export async function startServer(settings = {}) {
+/** `swarmdex serve` as it comes, its log included. Only the rate limit is raised. */
+export async function startServer() {
   const folder = newFolder();
-  const env = { SWARMDEX_TOKEN: ADMIN_TOKEN, SWARMDEX_REQUESTS_PER_SECOND: "1000000", ...settings };
+  const env = { SWARMDEX_TOKEN: ADMIN_TOKEN, SWARMDEX_REQUESTS_PER_SECOND: "1000000" };
   const log = openSync(`${folder}/log`, "w");
   const options = { env, stdio: ["ignore", log, log], reject: false };
   const child = execa(
