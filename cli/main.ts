@@ -10,6 +10,7 @@ import { checkoutCommand } from "./commands/checkout.ts";
 import { connectCommand } from "./commands/connect.ts";
 import { deliveriesCommand } from "./commands/deliveries.ts";
 import { deployCommand } from "./commands/deploy.ts";
+import { deployWorkerCommand } from "./commands/deploy-worker.ts";
 import { diffCommand } from "./commands/diff.ts";
 import { doctorCommand } from "./commands/doctor.ts";
 import { initCommand } from "./commands/init.ts";
@@ -64,7 +65,7 @@ const groups = {
     installHookCommand,
   ],
   "Triggers:": [triggerCommand, deliveriesCommand],
-  "Server and runners:": [serveCommand, tokenCommand, runnerCommand, runnersCommand, pruneCommand],
+  "Server and runners:": [serveCommand, deployWorkerCommand, tokenCommand, runnerCommand, runnersCommand, pruneCommand],
 };
 for (const [heading, commands] of Object.entries(groups)) {
   for (const command of commands) program.addCommand(command.helpGroup(heading));

@@ -101,6 +101,7 @@ async function serve(options: RunnerOptions, registration: Registration, directo
 
   const accept: DeliveryHandler = ({ start, cancel }) => {
     for (const attemptId of cancel) attempts.cancel(attemptId);
+    if (options.onlySwarm && start.some(({ swarm_id }) => swarm_id !== options.onlySwarm)) return false;
     if (draining.signal.aborted) return !start.some((assignment) => attempts.isNew(assignment));
     for (const assignment of start) attempts.start(assignment);
     return true;

@@ -17,6 +17,8 @@ export interface RunnerOptions {
   executorFlags?: Readonly<Record<string, string | undefined>> | undefined;
   /** Takes subtasks whose limits it cannot enforce and fails them, since no other runner will come for them. */
   isOnlyRunner?: boolean | undefined;
+  /** The id of the one swarm that it works for. It turns down every other's work. */
+  onlySwarm?: string | undefined;
   /** Entries of the form `[EXECUTOR:]TIER=ID`. */
   models?: readonly string[] | undefined;
   /** Names of the runner's variables that children get as well. */

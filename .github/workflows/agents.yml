@@ -38,7 +38,7 @@ jobs:
   deploy:
     if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
     runs-on: ubuntu-latest
-    timeout-minutes: 10
+    timeout-minutes: 30
     concurrency: deploy-agents
     env:
       REPLACE: ${{ inputs.replace && 'yes' || '' }}

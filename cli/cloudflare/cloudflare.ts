@@ -15,64 +15,66 @@ const namespacesSchema = z.array(z.object({ title: z.string(), id: z.string() })
 const deployedSchema = z.object({ type: z.literal("deploy"), version_id: z.string(), targets: z.array(z.string()) });
 
 /** Only a Worker that is not there has none. Any other failure must not pass for a missing admin token. */
-export async function secretNames({ name }: Config): Promise<string[]> {
+export async function secretNames(config: Config): Promise<string[]> {
   try {
-    return (await askWrangler(["secret", "list"], secretsSchema)).map((secret) => secret.name);
+    return (await askWrangler(config, ["secret", "list"], secretsSchema)).map((secret) => secret.name);
   } catch (error) {
-    if (messageOf(error).includes(`Worker "${name}" not found`)) return [];
+    if (messageOf(error).includes(`Worker "${config.name}" not found`)) return [];
     throw error;
   }
 }
 
-/** The regions that `wrangler d1 create --location` takes. */
-export const D1_LOCATIONS = ["weur", "eeur", "apac", "oc", "wnam", "enam"];
-
-export async function provideDatabase(
-  { d1_databases: [{ database_name, database_id }] }: Config,
-  location?: string,
-): Promise<string> {
+export async function provideDatabase(config: Config, location?: string): Promise<string> {
+  const [{ database_name, database_id }] = config.d1_databases;
   const find = async (): Promise<string | undefined> =>
-    (await askWrangler(["d1", "list", "--json"], databasesSchema)).find(({ name }) => name === database_name)?.uuid;
+    (await askWrangler(config, ["d1", "list", "--json"], databasesSchema)).find(({ name }) => name === database_name)
+      ?.uuid;
   if (location && (database_id ?? (await find()))) {
     say(`--location has no effect: the D1 database ${database_name} exists, and cannot be moved`);
   }
   const create = ["d1", "create", database_name, ...(location ? ["--location", location] : [])];
-  return database_id ?? findOrCreate(`D1 database ${database_name}`, find, create);
+  return database_id ?? findOrCreate(config, `D1 database ${database_name}`, find, create);
 }
 
-export async function provideNamespace({ name, kv_namespaces: [{ id }] }: Config): Promise<string> {
+export async function provideNamespace(config: Config): Promise<string> {
+  const [{ id }] = config.kv_namespaces;
   // The title that a plain `wrangler deploy` gives it.
-  const title = `${name}-catalog`;
+  const title = `${config.name}-catalog`;
   const find = async (): Promise<string | undefined> =>
-    (await askWrangler(["kv", "namespace", "list"], namespacesSchema)).find((each) => each.title === title)?.id;
-  return id ?? findOrCreate(`KV namespace ${title}`, find, ["kv", "namespace", "create", title]);
+    (await askWrangler(config, ["kv", "namespace", "list"], namespacesSchema)).find((each) => each.title === title)?.id;
+  return id ?? findOrCreate(config, `KV namespace ${title}`, find, ["kv", "namespace", "create", title]);
 }
 
-async function findOrCreate(what: string, find: () => Promise<string | undefined>, create: string[]): Promise<string> {
+async function findOrCreate(
+  config: Config,
+  what: string,
+  find: () => Promise<string | undefined>,
+  create: string[],
+): Promise<string> {
   const existing = await find();
   say(`${existing ? "Using" : "Creating"} the ${what}`);
   if (existing) return existing;
-  await wrangler(create);
+  await wrangler(config, create);
   const created = await find();
   if (!created) throw new UserError(`The ${what} was created, but Cloudflare does not list it yet`);
   return created;
 }
 
-export async function migrate(configFile: string): Promise<void> {
+export async function migrate(config: Config): Promise<void> {
   say("Applying migrations");
   // With a terminal wrangler would ask, and end with success after a "no".
-  await wrangler(["d1", "migrations", "apply", "DB", "--remote", "--config", configFile]);
+  await wrangler(config, ["d1", "migrations", "apply", "DB", "--remote"]);
 }
 
 /** Code and secrets go live together, and what is not named here stays. Gives the Worker's address, if it has one. */
-export async function upload(configFile: string, secrets: Record<string, string>): Promise<string | undefined> {
+export async function upload(config: Config, secrets: Record<string, string>): Promise<string | undefined> {
   say(`Deploying the Worker. Settings: ${Object.keys(secrets).join(", ") || "unchanged"}`);
   const dir = await mkdtemp(path.join(tmpdir(), "swarmdex-deploy-"));
   const [secretsFile, outputFile] = [path.join(dir, "secrets.json"), path.join(dir, "output.jsonl")];
   try {
     await writeFile(secretsFile, JSON.stringify(secrets), { mode: 0o600 });
     // With the terminal, so that wrangler can offer a new account its workers.dev subdomain.
-    await wrangler(["deploy", "--config", configFile, "--keep-vars", "--secrets-file", secretsFile], {
+    await wrangler(config, ["deploy", "--keep-vars", "--secrets-file", secretsFile], {
       stdio: "inherit",
       env: { WRANGLER_OUTPUT_FILE_PATH: outputFile },
     });

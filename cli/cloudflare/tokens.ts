@@ -31,7 +31,7 @@ export async function existingToken(file: string): Promise<string> {
   if (token) return token;
   throw new UserError(
     "The Worker has an admin token, and this machine does not know it. Set SWARMDEX_TOKEN to it, or to a token " +
-      "with the deploy scope. If it is lost, run: npm run deploy -- --replace-token",
+      "with the deploy scope. If it is lost, deploy with --replace-token",
   );
 }
 

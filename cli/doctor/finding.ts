@@ -13,3 +13,6 @@ export function warning(check: string, detail: string, fix: string): Finding {
 export function failed(check: string, detail: string, fix: string): Finding {
   return { check, status: "failed", detail, fix };
 }
+
+export const noneFailed = (findings: readonly Finding[]): boolean =>
+  findings.every(({ status }) => status !== "failed");

@@ -4,8 +4,9 @@ import path from "node:path";
 import { execa } from "execa";
 import { afterAll, describe, expect, test } from "vitest";
 import { startCloudflare } from "../support/cloudflare.ts";
-import { startCommand, swarmdex } from "../support/command.ts";
+import { BIN, startCommand, swarmdex } from "../support/command.ts";
 import { cleanEnv, folder } from "../support/files.ts";
+import { startGateway } from "../support/gateway.ts";
 
 const cloudflare = await startCloudflare();
 afterAll(() => cloudflare.stop());
@@ -14,7 +15,8 @@ const [home, logs, temporary] = [folder(), folder(), folder()];
 const KEY = 'a "private" key\nof two lines';
 const config = readFileSync("wrangler.toml", "utf8");
 
-async function deploy({ env = {}, flags = [], state = home, fault = null } = {}) {
+/** `npm run deploy` builds first, so only one test goes through it. */
+async function deploy({ env = {}, flags = [], state = home, fault = null, throughNpm = false } = {}) {
   Object.assign(cloudflare, { fault, calls: [] });
   const own = { WRANGLER_LOG_PATH: logs, TMPDIR: temporary, npm_config_update_notifier: "false" };
   const options = {
@@ -23,11 +25,10 @@ async function deploy({ env = {}, flags = [], state = home, fault = null } = {})
     reject: false,
     all: true,
   };
-  const { all, exitCode } = await execa(
-    "npm",
-    ["run", "-s", "deploy", "--", "--url", url, "--state", state, ...flags],
-    options,
-  );
+  const [program, ...command] = throughNpm
+    ? ["npm", "run", "-s", "deploy", "--"]
+    : [process.execPath, BIN, "deploy-worker"];
+  const { all, exitCode } = await execa(program, [...command, "--url", url, "--state", state, ...flags], options);
   const written = all + readdirSync(logs).map((name) => readFileSync(path.join(logs, name), "utf8"));
   for (const secret of [cloudflare.secrets.SWARMDEX_TOKEN, env.SWARMDEX_TOKEN, "of two lines", "sdx_"]) {
     if (secret) expect(written.includes(secret), `${secret} was written`).toBe(false);
@@ -84,10 +85,30 @@ describe("npm run deploy", { timeout: 240_000 }, () => {
     expect(statSync(keptFile("admin-token")).mode & 0o777).toBe(0o600);
   });
 
+  test("says why it waits for an address, and keeps a new token when it gives up", async () => {
+    const before = kept("admin-token");
+    const gateway = await startGateway(url, () => 523);
+    const { all, exitCode } = await deploy({ flags: ["--url", gateway.url, "--wait", "2", "--replace-token"] });
+    expect(exitCode).toBe(1);
+    expect(all).toContain("A new name needs DNS records and a certificate");
+    expect(all).toContain(`The admin token is kept in ${keptFile("admin-token")}`);
+    expect(kept("admin-token")).not.toBe(before);
+    expect(cloudflare.secrets.SWARMDEX_TOKEN).toBe(kept("admin-token"));
+  });
+
+  test("goes on once the address answers, and fails if the smoke test does", async () => {
+    let requests = 0;
+    const gateway = await startGateway(url, (call) => (++requests < 3 || call === "POST /v1/swarms" ? 523 : null));
+    const { all, exitCode } = await deploy({ flags: ["--url", gateway.url] });
+    expect(all).toMatch(/Not yet: .* answered 523.*Dashboard: .*failed +chain.*its smoke test failed/s);
+    expect(exitCode).toBe(1);
+  });
+
   test("then finishes, and a runner with the printed token runs a swarm", async () => {
     const before = { ...cloudflare.secrets };
     const settings = { SWARMDEX_LEASE_SECONDS: "30", SWARMDEX_WEBHOOK_SECRET_ALERTS: KEY };
-    const output = await deployed({ env: { ...settings, SWARMDEX_MISSPELT: "1" } });
+    const output = await deployed({ env: { ...settings, SWARMDEX_MISSPELT: "1" }, throughNpm: true });
+    expect(output).toMatch(/ +chain +64 subtasks ran in a row.*ok +cleanup/s);
     expect(output).toContain("SWARMDEX_MISSPELT is not a setting");
     expect(cloudflare.secrets).toEqual({ ...before, ...settings });
     expect([cloudflare.databases.length, cloudflare.namespaces.length]).toEqual([1, 1]);
@@ -116,7 +137,11 @@ describe("npm run deploy", { timeout: 240_000 }, () => {
       await call("/v1/tokens", before.SWARMDEX_TOKEN, { name: "ci", scopes: ["deploy"] })
     ).json();
     const state = folder();
-    await deployed({ state, env: { CI: "true", SWARMDEX_TOKEN: token, SWARMDEX_GITHUB_PRIVATE_KEY: "" } });
+    const output = await deployed({
+      state,
+      env: { CI: "true", SWARMDEX_TOKEN: token, SWARMDEX_GITHUB_PRIVATE_KEY: "" },
+    });
+    expect(output).toContain("The smoke test is skipped");
     await refused("is a scoped token", { env: { SWARMDEX_TOKEN: token }, flags: ["--replace-token"] });
     expect(readdirSync(state)).toEqual([]);
     expect(cloudflare.secrets).toEqual(before);
@@ -129,7 +154,7 @@ describe("npm run deploy", { timeout: 240_000 }, () => {
     expect((await swarmdex(["deploy", ours, "--replace"], { env })).exitCode).toBe(0);
     expect(await deployed()).toContain("holds your own agents, and stays");
     expect([await statusOf("ours"), await statusOf("implementer")]).toEqual([200, 404]);
-    await deployed({ flags: ["--replace-agents"] });
+    expect(await deployed({ flags: ["--replace-agents", "--no-smoke"] })).not.toContain("Smoke test");
     expect([await statusOf("ours"), await statusOf("implementer")]).toEqual([404, 200]);
     expect(await deployed()).not.toContain("holds your own agents");
   });

@@ -4,6 +4,7 @@ import path from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
+import { startCloudflare } from "../support/cloudflare.ts";
 import { startCommand } from "../support/command.ts";
 import { cleanEnv, folder, git, repository } from "../support/files.ts";
 
@@ -97,6 +98,33 @@ describe.concurrent.each([
     const answer = await fetch(`${url}/v1/templates`, { headers: { authorization: `Bearer ${token}` } });
     expect((await answer.json()).templates).toMatchObject([{ name: "fix" }]);
     expect(readFileSync(GITHUB_STEP_SUMMARY, "utf8")).toMatch(/added +template fix/);
+  });
+
+  test("`deploy-worker` fetches wrangler, and deploys a Worker that passes its smoke test", async ({
+    onTestFinished,
+  }) => {
+    expect(existsSync(path.join(project, "node_modules/wrangler"))).toBe(false);
+    const cloudflare = await startCloudflare("staging");
+    onTestFinished(() => cloudflare.stop());
+    // Another project's config, which the deploy must not read.
+    const cwd = folder({ "wrangler.toml": 'name = "shop"\naccount_id = "another"\n' });
+    // npx needs this machine's way to the registry, so the environment is not emptied.
+    const env = { ...cloudflare.env, CI: "", SWARMDEX_URL: "", SWARMDEX_TOKEN: "", WRANGLER_LOG_PATH: folder() };
+    const { stdout } = await execa(script, ["deploy-worker", "--name", "staging", "--url", cloudflare.workerUrl], {
+      cwd,
+      env,
+    });
+    expect(stdout).toMatch(/ swarmdex runner --repo.*64 subtasks ran in a row/s);
+    expect(cloudflare).toMatchObject({
+      unknown: [],
+      databases: [{ name: "staging" }],
+      namespaces: [{ title: "staging-catalog" }],
+    });
+    const tokenFile = path.join(cwd, ".swarmdex/cloudflare", cloudflare.databases[0].uuid, "admin-token");
+    const headers = { authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}` };
+    for (const route of ["/", "/v1/agents/implementer"]) {
+      expect((await fetch(cloudflare.workerUrl + route, { headers })).status).toBe(200);
+    }
   });
 
   test("the client and the schemas have their types, and work", async () => {

@@ -9,7 +9,7 @@ import { unstable_splitSqlQuery } from "wrangler";
  * The part of Cloudflare's API that a deploy calls, as wrangler's source uses it, for one Worker. Queries go to a real
  * D1, and an upload runs on workerd at `workerUrl` with the modules and bindings that were sent.
  */
-export async function startCloudflare() {
+export async function startCloudflare(worker = "swarmdex") {
   const account = { databases: [], namespaces: [], secrets: {}, uploads: 0, calls: [], unknown: [], fault: null };
   const base = { host: "127.0.0.1", cf: false, d1Databases: { DB: "database" } };
   const miniflare = new Miniflare({
@@ -62,29 +62,29 @@ export async function startCloudflare() {
     return ok(account.namespaces.at(-1));
   });
 
-  const script = { id: "swarmdex", tag: "tag", last_deployed_from: "wrangler", migration_tag: "v2" };
+  const script = { id: worker, tag: "tag", last_deployed_from: "wrangler", migration_tag: "v2" };
   api.get("/workers/scripts", () => ok(settings ? [script] : []));
   api.get(
-    "/workers/services/swarmdex",
+    `/workers/services/${worker}`,
     ofWorker(() => ({ default_environment: { script } })),
   );
   api.get(
-    "/workers/scripts/swarmdex/settings",
+    `/workers/scripts/${worker}/settings`,
     ofWorker(() => settings),
   );
   api.get(
-    "/workers/scripts/swarmdex/secrets",
+    `/workers/scripts/${worker}/secrets`,
     ofWorker(() => Object.keys(account.secrets).map((name) => ({ name, type: "secret_text" }))),
   );
   api.get(
-    "/workers/scripts/swarmdex/deployments",
+    `/workers/scripts/${worker}/deployments`,
     ofWorker(() => ({ deployments: [] })),
   );
   api.get("/workers/subdomain", () => ok({ subdomain: "example" }));
-  api.on(["GET", "POST"], "/workers/scripts/swarmdex/subdomain", () => ok({ enabled: true, previews_enabled: true }));
-  api.patch("/workers/scripts/swarmdex/script-settings", () => ok({}));
-  api.post("/workers/scripts/swarmdex/deployments", () => ok({ id: randomUUID() }));
-  api.on(["PUT", "POST"], ["/workers/scripts/swarmdex", "/workers/scripts/swarmdex/versions"], async (c) => {
+  api.on(["GET", "POST"], `/workers/scripts/${worker}/subdomain`, () => ok({ enabled: true, previews_enabled: true }));
+  api.patch(`/workers/scripts/${worker}/script-settings`, () => ok({}));
+  api.post(`/workers/scripts/${worker}/deployments`, () => ok({ id: randomUUID() }));
+  api.on(["PUT", "POST"], [`/workers/scripts/${worker}`, `/workers/scripts/${worker}/versions`], async (c) => {
     const { metadata, ...files } = Object.fromEntries(await c.req.formData());
     const { bindings, keep_bindings = [], main_module, compatibility_date, compatibility_flags } = JSON.parse(metadata);
     const bound = (type, value) =>

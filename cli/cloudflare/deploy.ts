@@ -1,44 +1,43 @@
-// `npm run deploy`: see docs/deploying.md. No secret is printed, or passed as an argument.
+// `swarmdex deploy-worker`, which `npm run deploy` runs: see docs/deploying.md. No secret is printed, or passed as an argument.
 import path from "node:path";
-import { Command, InvalidArgumentError, Option } from "commander";
 import pRetry from "p-retry";
 import type { Client } from "../../client/client.ts";
-import { ApiError, UnreachableError } from "../../client/errors.ts";
+import { ApiError } from "../../client/errors.ts";
 import { describeDeploy, hasFailed } from "../../formats/folder/report.ts";
 import { messageOf } from "../../schema/text.ts";
 import { type DeployOptions, deployDirectory } from "../catalog/deploy-directory.ts";
 import { clientFromEnv } from "../client.ts";
+import { noneFailed } from "../doctor/finding.ts";
+import { printFindings } from "../doctor/print-findings.ts";
+import { maySmokeTest, SMOKE_TOKEN, smokeTest } from "../doctor/smoke/smoke.ts";
 import { packageFile } from "../package-files.ts";
 import { print, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
-import { D1_LOCATIONS, migrate, provideDatabase, provideNamespace, secretNames, upload } from "./cloudflare.ts";
+import { migrate, provideDatabase, provideNamespace, secretNames, upload } from "./cloudflare.ts";
 import { readConfig, withIds } from "./config.ts";
 import { givenSettings } from "./settings.ts";
 import { existingToken, inCi, keep, newAdminToken, provideRunnerToken } from "./tokens.ts";
-import { interrupted } from "./wrangler.ts";
+import { isStillSpreading, waitForWorker } from "./wait.ts";
+import { interrupted, WRANGLER } from "./wrangler.ts";
 
-interface Flags {
+export interface DeployWorkerFlags {
+  name?: string;
   url?: string;
   location?: string;
   replaceToken?: boolean;
   replaceAgents?: boolean;
   state: string;
+  wait: number;
+  smoke: boolean;
 }
 
 const quoted = (word: string): string => (/^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-function parseUrl(text: string): string {
-  if (/^https?:\/\//.test(text) && URL.canParse(text)) return text.replace(/\/+$/, "");
-  throw new InvalidArgumentError("Expected an address such as https://swarm.example.com.");
-}
-
-/** A new address or token takes a while to reach all of Cloudflare. */
-async function deployAgents(client: Client, tokenIsNew: boolean, { replaceAgents }: Flags): Promise<void> {
+/** One answer does not mean that a new address or token has reached all of Cloudflare. */
+async function deployAgents(client: Client, tokenIsNew: boolean, { replaceAgents }: DeployWorkerFlags): Promise<void> {
   say(`Deploying agents/ to ${client.url}`);
   const mayPass = (error: Error): boolean =>
-    error instanceof ApiError
-      ? error.code === null || error.status >= 500 || (error.status === 401 && tokenIsNew)
-      : error instanceof UnreachableError;
+    isStillSpreading(error, tokenIsNew) || (error instanceof ApiError && error.status >= 500);
   const options: DeployOptions = {
     layer: "project",
     seed: replaceAgents ? "always" : "if_unused",
@@ -60,7 +59,7 @@ async function deployAgents(client: Client, tokenIsNew: boolean, { replaceAgents
   });
   if (!report) return say("The project layer holds your own agents, and stays. --replace-agents puts agents/ there");
   for (const line of describeDeploy(report)) say(line);
-  if (report.outcome === "withheld") say("For `npm run deploy`, --replace is spelt --replace-agents");
+  if (report.outcome === "withheld") say("For this command, --replace is spelt --replace-agents");
   if (hasFailed(report)) process.exitCode = 1;
 }
 
@@ -68,17 +67,28 @@ async function printRunnerCommand(client: Client, tokenFile: string): Promise<vo
   const isKept = !inCi && (await provideRunnerToken(client, tokenFile));
   print(`Start a runner${isKept ? "" : ", with a TOKEN from `swarmdex token create runners --scopes runner`"}:`);
   const token = isKept ? `$(cat ${quoted(tokenFile)})` : "TOKEN";
-  print(
-    `  SWARMDEX_URL=${quoted(client.url)} SWARMDEX_TOKEN=${token} node bin/swarmdex.js runner --repo REPOSITORY_URL`,
-  );
+  const command = process.cwd() === packageFile() ? "node bin/swarmdex.js" : "swarmdex";
+  print(`  SWARMDEX_URL=${quoted(client.url)} SWARMDEX_TOKEN=${token} ${command} runner --repo REPOSITORY_URL`);
 }
 
-async function deploy(flags: Flags): Promise<void> {
+async function endWithSmokeTest(client: Client): Promise<void> {
+  // A token that only deploys agents is enough for the rest, as in CI.
+  if (!maySmokeTest(await client.whoami())) return say(`The smoke test is skipped. It takes ${SMOKE_TOKEN}`);
+  const findings = await smokeTest(client, interrupted);
+  printFindings(findings);
+  if (noneFailed(findings)) return;
+  throw new UserError("The Worker is deployed, but its smoke test failed. `swarmdex doctor --smoke` repeats the test");
+}
+
+export async function deployWorker(flags: DeployWorkerFlags): Promise<void> {
   const settings = givenSettings();
-  const config = readConfig();
+  const config = await readConfig(flags.name);
+  say(`Asking Cloudflare through ${WRANGLER}, which npx fetches if it is not here`);
   const secrets = await secretNames(config);
   if (secrets.includes("SWARMDEX_LOCAL")) {
-    throw new UserError("A hosted Worker must not have SWARMDEX_LOCAL: npx wrangler secret delete SWARMDEX_LOCAL");
+    throw new UserError(
+      `A hosted Worker must not have SWARMDEX_LOCAL: npx ${WRANGLER} secret delete SWARMDEX_LOCAL --name ${config.name}`,
+    );
   }
   const hasToken = secrets.includes("SWARMDEX_TOKEN");
   const newToken = !hasToken || flags.replaceToken ? newAdminToken(flags.url) : undefined;
@@ -91,10 +101,9 @@ async function deploy(flags: Flags): Promise<void> {
   // A first token is kept before an upload whose answer may be lost. A working one is replaced only afterwards.
   if (keepsToken && !hasToken) await keep(adminFile, token);
 
-  const address = await withIds(config, { database, namespace: await provideNamespace(config) }, async (file) => {
-    await migrate(file);
-    return upload(file, { ...settings, ...(newToken && { SWARMDEX_TOKEN: newToken }) });
-  });
+  const provided = withIds(config, { database, namespace: await provideNamespace(config) });
+  await migrate(provided);
+  const address = await upload(provided, { ...settings, ...(newToken && { SWARMDEX_TOKEN: newToken }) });
   if (keepsToken && hasToken) await keep(adminFile, token);
   if (keepsToken) say(`The admin token is in ${adminFile}. Cloudflare cannot show it again`);
   if (address) say(`The Worker is live at ${address}`);
@@ -102,24 +111,17 @@ async function deploy(flags: Flags): Promise<void> {
   const url = flags.url ?? address;
   if (!url) throw new UserError("The Worker is deployed, but not on workers.dev. Give its address with --url");
   const client = clientFromEnv({ SWARMDEX_URL: url, SWARMDEX_TOKEN: token });
+  await waitForWorker(client, newToken !== undefined, flags.wait).catch((error: unknown) => {
+    const tokenPlace = keepsToken
+      ? `The admin token is kept in ${adminFile}`
+      : "The admin token is as you gave or kept it";
+    throw new UserError(
+      `The Worker is deployed, but ${url} does not answer yet: ${messageOf(error)}\n` +
+        `${tokenPlace}. To finish, deploy again from here later${flags.replaceToken ? ", without --replace-token" : ""}`,
+    );
+  });
   await deployAgents(client, newToken !== undefined, flags);
   print(`\nDashboard: ${url}/`);
   await printRunnerCommand(client, path.join(flags.state, database, "runner-token"));
+  if (flags.smoke) await endWithSmokeTest(client);
 }
-
-await new Command("npm run deploy --")
-  .description("deploy the Worker and agents/ to Cloudflare, with the SWARMDEX_* variables as its settings")
-  .option("--url <url>", "the Worker's address, if not the one on workers.dev", parseUrl)
-  .addOption(new Option("--location <region>", "where to create the D1 database").choices(D1_LOCATIONS))
-  .option("--replace-token", "replace the admin token with SWARMDEX_TOKEN, or else with a new one")
-  .option(
-    "--replace-agents",
-    "deploy agents/ even if something else has deployed the project layer, or most of it would go",
-  )
-  .option("--state <dir>", "folder for the admin and runner tokens", ".swarmdex/cloudflare")
-  .action(deploy)
-  .parseAsync()
-  .catch((error: unknown) => {
-    say(`error: ${messageOf(error)}`);
-    process.exitCode = 1;
-  });
