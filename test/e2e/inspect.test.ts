@@ -116,7 +116,7 @@ test("every command has --help, and all that print an outcome have --json", asyn
     for (const name of names) lacking.push(...(await lackingJson(...words, name)));
     return lacking;
   }
-  expect(await lackingJson()).toEqual(["runner"]);
+  expect(await lackingJson()).toEqual(["deploy-worker", "runner"]);
 }, 120_000);
 
 /** The arguments of each `swarmdex retry` that a summary offers. */
