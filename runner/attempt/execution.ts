@@ -89,6 +89,7 @@ export function runInTime(
   return withTimeLimit(subject, assignment.timeout_seconds, cancelled, async (signal) => {
     const result = await action(signal).catch(failed);
     if (!signal.aborted) return result;
-    return { ...result, pause_seconds: null, question: null, stopped: null, ...failed(signal.reason) };
+    const unowned = { pause_seconds: null, pause_model: null, lacks_model: false, outage: null };
+    return { ...result, ...unowned, question: null, stopped: null, ...failed(signal.reason) };
   });
 }

@@ -34,7 +34,9 @@ export async function runSubtask(attempt: Attempt): Promise<AttemptOutcome> {
   if (model !== asked) attempt.log(`This runner's ${executor.name} uses ${model} in place of ${asked}\n`);
   const agent = { ...withBans(assignment.agent, bans), model };
   const skillsRoot = await layOutSkills(attempt);
-  return runWith(executor, { ...attempt, assignment: { ...assignment, agent }, skillsRoot }, inputs);
+  const outcome = await runWith(executor, { ...attempt, assignment: { ...assignment, agent }, skillsRoot }, inputs);
+  // The pool knows work by the model that it asked for, and not by this runner's own for that tier.
+  return outcome.pause_model ? { ...outcome, pause_model: asked } : outcome;
 }
 
 async function runWith(executor: Executor, attempt: Attempt, inputs: Inputs): Promise<AttemptOutcome> {

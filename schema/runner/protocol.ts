@@ -264,6 +264,9 @@ export const attemptResultSchema = z
     pause_model: withDefault(z.string().max(256), null).describe(
       "With `pause_seconds`: the pause holds only for work on this model, as the assignment's `agent.model` names it.",
     ),
+    lacks_model: withDefault(z.boolean(), false).describe(
+      "With `pause_model`: the runner has no such model, so waiting will not help. If none has it, the work fails.",
+    ),
     outage: withDefault(outageSchema, null).describe(
       "With `success: false`: a service was down or throttled. No attempt is used, and the work is tried again later.",
     ),

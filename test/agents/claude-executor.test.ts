@@ -111,8 +111,8 @@ describe.concurrent("the pinned Claude Code", () => {
   });
 
   test.for([
-    [529, "Overloaded", { retryable: true }],
-    [429, "Slow down", { pause_seconds: 60 }],
+    [529, "Overloaded", { outage: { service: "model" } }],
+    [429, "Slow down", { outage: { service: "model" } }],
     [400, "Your credit balance is too low to access the Anthropic API.", { pause_seconds: 900 }],
   ])("reports an API error %i with what was spent before it", async ([status, message, expected]) => {
     const { outcome } = await run(model.task(calling(write("a")), failing(status, message)));

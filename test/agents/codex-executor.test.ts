@@ -157,11 +157,15 @@ describe.concurrent("the pinned Codex", () => {
     expect(executor.modelFor({ tier: "small", model: "gpt-5.5" })).toBe("gpt-5.5");
   });
 
-  test.for([
-    ["model = = 1", "config.toml"],
-    ['cli_auth_credentials_store = "keyring"', "in the keyring"],
-  ])("does not start with the config %j", async ([config, cause]) => {
+  test.for([["model = = 1", "config.toml"]])("does not start with the config %j", async ([config, cause]) => {
     await expect(checked(model.codexEnv({ config }))).rejects.toThrow(cause);
+  });
+
+  test.for(["keyring", "auto"])("does not start if its login may be in the keyring, under %s", async (store) => {
+    const config = `cli_auth_credentials_store = "${store}"`;
+    const env = model.codexEnv({ config, login: "requires_openai_auth = true" });
+    await expect(checked(env)).rejects.toThrow("in the keyring");
+    await expect(checked({ ...env, CODEX_API_KEY: "dummy-key" })).resolves.toBeDefined();
   });
 
   test("pauses the runner when it has no login", async () => {
@@ -171,12 +175,12 @@ describe.concurrent("the pinned Codex", () => {
   });
 
   test.for([
-    [failing(500, "Broken"), { retryable: true }],
-    [failing(503, "Overloaded"), { retryable: true }],
-    [failing(404, "No such model"), { retryable: false, error: expect.stringContaining("No such model") }],
-    [failing(400, "Malformed"), { retryable: false, error: expect.stringContaining("Malformed") }],
+    [failing(500, "Broken"), { outage: { service: "model" } }],
+    [failing(503, "Overloaded"), { outage: { service: "model" } }],
+    [failing(404, "No such model"), { lacks_model: true, error: expect.stringContaining("No such model") }],
+    [failing(400, "Malformed"), { error: expect.stringMatching(/^Codex failed: .*Malformed/) }],
     [failing(401, "Bad key"), { pause_seconds: 300 }],
-    [failing(429, "Slow down"), { pause_seconds: 60 }],
+    [failing(429, "Slow down"), { outage: { service: "model" } }],
     [{ status: 429, error: { type: "insufficient_quota", message: "Spent" } }, { pause_seconds: 900 }],
     [{ status: 429, error: { type: "usage_limit_reached", message: "Spent" } }, { pause_seconds: 900 }],
   ])("reports %j with what was spent before it", async ([reply, expected]) => {
@@ -184,9 +188,9 @@ describe.concurrent("the pinned Codex", () => {
     expect(outcome).toMatchObject({ success: false, steps: 1, usage: { input_tokens: 100 }, ...expected });
   });
 
-  test("tries again after a dropped connection", async () => {
+  test("waits after a dropped connection", async () => {
     const { outcome } = await run(model.task(failing(HANG_UP, "")));
-    expect(outcome, outcome.error).toMatchObject({ success: false, retryable: true });
+    expect(outcome, outcome.error).toMatchObject({ success: false, outage: { service: "model" } });
   });
 
   test("reports what a cancelled attempt spent, and leaves only its work", async () => {

@@ -219,12 +219,13 @@ describe.concurrent("Codex", () => {
     config(`model_provider = "own"\n[model_providers.own]\nname = "own"\nbase_url = "${front.url}/v1"\n${keys}`);
   const jwt = (claims) => `e30.${Buffer.from(json(claims)).toString("base64url")}.marker-signature`;
   const inSeconds = (seconds) => jwt({ exp: Math.round(Date.now() / 1000) + seconds });
-  const chatgpt = (access_token) => {
+  const chatgpt = (access_token, store = "file") => {
     const id_token = jwt({
       "https://api.openai.com/auth": { chatgpt_account_id: "account", chatgpt_plan_type: "plus" },
     });
     const tokens = { id_token, access_token, refresh_token: "marker-refresh", account_id: "account" };
-    return { ...openai, ".codex/auth.json": json({ auth_mode: "chatgpt", tokens, last_refresh: new Date() }) };
+    const settings = config(`openai_base_url = "${front.url}/v1"\ncli_auth_credentials_store = "${store}"`);
+    return { ...settings, ".codex/auth.json": json({ auth_mode: "chatgpt", tokens, last_refresh: new Date() }) };
   };
   const access = inSeconds(3600);
   const withKey = { files: openai, variables: { CODEX_API_KEY: "marker-key" } };
@@ -249,11 +250,11 @@ describe.concurrent("Codex", () => {
     ],
   ])("logs in with %s, and does not hold it", async ([, given, headers]) => expectKeptOut(await codex(given), headers));
 
-  test("has a ChatGPT login that is about to end renewed outside", async () => {
+  test.for(["file", "auto"])("has a ChatGPT login that is about to end renewed outside, under %s", async (store) => {
     const renewed = { access_token: inSeconds(7200), refresh_token: "marker-next" };
     const host = await listen(createServer((_request, response) => response.end(json(renewed))));
     const result = await codex({
-      files: chatgpt(inSeconds(60)),
+      files: chatgpt(inSeconds(60), store),
       variables: { CODEX_REFRESH_TOKEN_URL_OVERRIDE: host },
     });
     expectKeptOut(result, { authorization: `Bearer ${renewed.access_token}` });

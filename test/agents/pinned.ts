@@ -15,8 +15,8 @@ const OUTCOME_TOOLS = ["StructuredOutput", "finish"];
 const asOutcome = (outcome, tool) => (tool ? calling([tool.name, outcome]) : saying(JSON.stringify(outcome)));
 
 /** A PATH of just these programs, so that no test can reach an agent program that is installed on the machine. */
-const bin = path.join(folder(), "bin");
-mkdirSync(bin);
+export const PATH = path.join(folder(), "bin");
+mkdirSync(PATH);
 for (const name of [
   "git",
   "sh",
@@ -34,7 +34,7 @@ for (const name of [
   "socat",
 ]) {
   const found = execFileSync("sh", ["-c", `command -v ${name} || true`], { encoding: "utf8" }).trim();
-  if (path.isAbsolute(found)) symlinkSync(found, path.join(bin, name));
+  if (path.isAbsolute(found)) symlinkSync(found, path.join(PATH, name));
 }
 
 /** An agent is also told its siblings' and dependencies' jobs, so a job counts only under the heading of its own. */
@@ -78,9 +78,9 @@ export async function startModel() {
     mcpServer,
     mcpConfig: path.join(folder({ "mcp.json": JSON.stringify({ mcpServers: { wiki: mcpServer } }) }), "mcp.json"),
     env: () => ({
-      PATH: bin,
+      PATH,
       HOME: folder(),
-      SHELL: path.join(bin, "bash"),
+      SHELL: path.join(PATH, "bash"),
       ANTHROPIC_BASE_URL: mock.url,
       ANTHROPIC_API_KEY: "dummy",
       DISABLE_TELEMETRY: "1",

@@ -19,7 +19,7 @@ function read(events, chunkSize = 7) {
   const transcript = new Transcript((text) => log.push(text), "/checkout", { maxSteps: 3, maxTokens: null });
   const output = events.map((event) => JSON.stringify(event)).join("\n");
   for (let at = 0; at < output.length; at += chunkSize) transcript.push(output.slice(at, at + chunkSize));
-  return { outcome: transcript.finish({ error: "It died" }), log };
+  return { outcome: transcript.finish({ error: "It died" }, { model: "owl", setback: null }), log };
 }
 
 test.for([1, 7, 10_000])("steps are distinct replies, read in chunks of %i", (chunkSize) => {
@@ -66,21 +66,28 @@ test("the step cap is a stop that names max_steps", () => {
   expect(outcome.retryable).toBeFalsy();
 });
 
+const WAITS = { outage: { service: "model", retry_after_seconds: null } };
+
 test.for([
-  ["server_error", 529, "API Error: 529 Overloaded", true, undefined],
-  ["server_error", null, "API Error: Connection dropped (ECONNRESET)", true, undefined],
-  ["authentication_failed", null, "Not logged in", false, 300],
-  ["authentication_failed", 401, "Invalid API key", false, 300],
-  ["billing_error", 400, "Credit balance is too low", false, 900],
-  ["unknown", 400, "API Error: 400 You have reached your specified API usage limits", false, 900],
-  ["rate_limit", 429, "API Error: Request rejected (429)", false, 60],
-  ["model_not_found", 404, "There's an issue with the selected model", false, undefined],
-  ["unknown", 400, "API Error: 400 bad", false, undefined],
-])("%s %s (%s) fails although its subtype is success", ([error, api_error_status, text, retryable, pause]) => {
+  ["server_error", 529, "API Error: 529 Overloaded", WAITS],
+  ["overloaded", null, "API Error: Overloaded", WAITS],
+  ["server_error", null, "API Error: Connection dropped (ECONNRESET)", WAITS],
+  ["rate_limit", 429, "API Error: Server is temporarily limiting requests (not your usage limit)", WAITS],
+  ["authentication_failed", null, "Not logged in", { pause_seconds: 300 }],
+  ["authentication_failed", 401, "Invalid API key", { pause_seconds: 300 }],
+  ["oauth_org_not_allowed", 403, "Your plan has ended", { pause_seconds: 300 }],
+  ["account_on_hold", 400, "Your account is on hold", { pause_seconds: 300 }],
+  ["cloud_credential_error", null, "Could not load credentials", { pause_seconds: 300 }],
+  ["billing_error", 400, "Credit balance is too low", { pause_seconds: 900 }],
+  ["unknown", 400, "API Error: 400 You have reached your specified API usage limits", { pause_seconds: 900 }],
+  ["model_not_found", 404, "It may not exist", { pause_seconds: 900, pause_model: "owl", lacks_model: true }],
+  ["unknown", 400, "API Error: 400 bad", {}],
+])("%s %s (%s) fails although its subtype is success", ([error, api_error_status, text, owner]) => {
   const events = [reply("0", { type: "text" }, { error }), result({ is_error: true, api_error_status, result: text })];
   const { outcome } = read(events);
   expect(outcome).toMatchObject({ success: false, error: expect.stringContaining(text), steps: 0 });
-  expect([outcome.retryable ?? false, outcome.pause_seconds]).toEqual([retryable, pause]);
+  const { retryable, outage, pause_seconds, pause_model, lacks_model } = outcome;
+  expect({ retryable, outage, pause_seconds, pause_model, lacks_model }).toEqual(owner);
 });
 
 test("an agent that writes about a usage limit has not hit one", () => {

@@ -4,7 +4,7 @@ import path from "node:path";
 import { omitVariables } from "../../environment.ts";
 import type { Execution } from "../executor.ts";
 import { loginEnvironment, refuseInSandbox } from "../relay/login.ts";
-import { openRelay } from "../relay/relay.ts";
+import { openRelay, type Relay } from "../relay/relay.ts";
 import { bypassForRelay } from "../relay/upstream.ts";
 import { isLoginVariable } from "./environment.ts";
 import { findLogin } from "./login.ts";
@@ -16,6 +16,8 @@ type Variables = Record<string, string>;
 export interface Connection {
   env: Variables;
   settings: object;
+  /** Missing if there is no relay. */
+  setback?: Relay["setback"];
   close(): Promise<void>;
 }
 
@@ -44,6 +46,7 @@ export async function connect(
       env: { ...withoutLogin, ...login.variablesFor(relay), ...bypassForRelay(given) },
       // WebFetch would first ask api.anthropic.com about the host. In a sandbox, the runner's list of hosts decides.
       settings: { modelOverrides: loginSettings.modelOverrides, skipWebFetchPreflight: place.confines },
+      setback: relay.setback,
       close: relay.close,
     };
   }

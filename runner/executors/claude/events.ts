@@ -35,6 +35,9 @@ const resultSchema = z.object({
   structured_output: z.unknown().optional(),
   errors: z.array(z.string()).catch([]),
   api_error_status: z.int().nullish(),
+  /** Claude Code's name for the cause, which is finer than the message's `error`, and the API's own. */
+  api_error: z.string().nullable().catch(null),
+  api_error_type: z.string().nullable().catch(null),
   total_cost_usd: z.number().nonnegative().nullable().catch(null),
   /** Unlike `usage`, it includes the small model behind tools such as WebFetch, as the cost does. */
   modelUsage: z.record(z.string(), modelUsageSchema).catch({}),
@@ -58,4 +61,21 @@ const replyEndSchema = z.object({
   event: z.object({ type: z.literal("message_delta"), usage: z.object({ output_tokens: tokens }) }),
 });
 
-export const eventSchema = z.discriminatedUnion("type", [assistantSchema, resultSchema, systemSchema, replyEndSchema]);
+/** Where a subscription stands with its limits. */
+const limitEventSchema = z.object({
+  type: z.literal("rate_limit_event"),
+  rate_limit_info: z.object({
+    status: z.string(),
+    resetsAt: z.number().nullish(),
+    rateLimitType: z.string().nullish(),
+  }),
+});
+export type Limit = z.output<typeof limitEventSchema>["rate_limit_info"];
+
+export const eventSchema = z.discriminatedUnion("type", [
+  assistantSchema,
+  resultSchema,
+  systemSchema,
+  replyEndSchema,
+  limitEventSchema,
+]);

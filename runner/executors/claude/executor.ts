@@ -116,7 +116,7 @@ async function runClaude(program: string, mcp: McpConfig | undefined, execution:
       onStdout: (text) => transcript.push(text),
       onStderr: log,
     });
-    const outcome = transcript.finish(withoutResult);
+    const outcome = transcript.finish(withoutResult, { model: agent.model, setback: connection.setback?.() ?? null });
     // A program that had to be killed names no cost.
     if (outcome.usage) outcome.cost_usd ??= costOf(agent.model, reportedUsageSchema.parse(outcome.usage));
     if (readOnly && transcript.calledEditingTool) outcome.tried_to_write = true;

@@ -4,8 +4,8 @@ import { EDITING_TOOLS } from "../../../schema/tool-rules/rule.ts";
 import { stoppedAtBudget, stoppedAtSteps, withoutOutcome } from "../endings.ts";
 import type { ExecutorResult } from "../executor.ts";
 import { eventReader, logLine } from "../lines.ts";
-import { type AssistantEvent, eventSchema, type ResultEvent, type SystemEvent } from "./events.ts";
-import { explainFailure } from "./failure.ts";
+import { type AssistantEvent, eventSchema, type Limit, type ResultEvent, type SystemEvent } from "./events.ts";
+import { type Evidence, explainFailure } from "./failure.ts";
 
 const SUMMARY_INPUTS = ["command", "pattern", "file_path", "notebook_path", "url", "query"];
 /** The tool that `--json-schema` adds. */
@@ -22,6 +22,8 @@ interface Limits {
 }
 
 type ProgramFault = Pick<ExecutorResult, "error" | "retryable">;
+/** What explains a failure, beside the output. */
+type Circumstances = Pick<Evidence, "model" | "setback">;
 
 /** Reads Claude Code's stream-json output as it arrives, and keeps only what the outcome needs. */
 export class Transcript {
@@ -38,6 +40,7 @@ export class Transcript {
   /** What the agent gave as its outcome since it last worked, whether or not Claude Code accepted it. */
   #offered: unknown;
   #apiError: string | null = null;
+  #limit: Limit | null = null;
   #result: ResultEvent | null = null;
   readonly #log: (text: string) => void;
   readonly #directory: string;
@@ -54,15 +57,16 @@ export class Transcript {
       if (event.type === "assistant") this.#readReply(event);
       else if (event.type === "stream_event") this.#endReply(event.event.usage.output_tokens);
       else if (event.type === "system") this.#readNotice(event);
+      else if (event.type === "rate_limit_event") this.#limit = event.rate_limit_info;
       else this.#result = event;
     }
   }
 
   /** `withoutResult` says how it ended if the output does not. */
-  finish(withoutResult: ProgramFault): ExecutorResult {
+  finish(withoutResult: ProgramFault, circumstances: Circumstances): ExecutorResult {
     this.push("\n");
     return {
-      ...this.#ending(withoutResult),
+      ...this.#ending(withoutResult, circumstances),
       steps: this.#replies.length,
       tool_calls: this.#toolCalls,
       usage: sumUsage(Object.values(this.#result?.modelUsage ?? {})) ?? this.#usageOfReplies(),
@@ -74,7 +78,7 @@ export class Transcript {
     this.#log(logLine(text));
   }
 
-  #ending(withoutResult: ProgramFault): ExecutorResult {
+  #ending(withoutResult: ProgramFault, circumstances: Circumstances): ExecutorResult {
     const result = this.#result;
     // Claude Code refuses an outcome whose outputs are wrong. The server makes feedback of those, so it still counts.
     const given = result?.structured_output ?? this.#offered;
@@ -84,7 +88,8 @@ export class Transcript {
     if (!result) return { success: false, ...withoutResult };
     const ranToItsEnd = result.subtype === "success" && !result.is_error;
     if (!ranToItsEnd && result.subtype !== "error_max_structured_output_retries") {
-      return { success: false, ...explainFailure(result, this.#apiError) };
+      const evidence = { ...circumstances, kind: this.#apiError, limit: this.#limit };
+      return { success: false, ...explainFailure(result, evidence) };
     }
     if (outcome.ok) return outcome.value;
     return withoutOutcome(given === undefined ? `it never called ${OUTCOME_TOOL}` : outcome.detail, this.#lastWords);

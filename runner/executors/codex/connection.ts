@@ -16,6 +16,8 @@ interface Connection {
   config: object;
   /** The user's files to link into the attempt's CODEX_HOME. */
   files: string[];
+  /** Missing if there is no relay. */
+  setback?: Relay["setback"];
   close(): Promise<void>;
 }
 
@@ -46,6 +48,7 @@ export async function connect(program: string, user: UserSettings, execution: Ex
     env: { ...withoutLogin, ...bypassForRelay(env), CODEX_API_KEY: relay.placeholder },
     config: user.providerId === "openai" ? { openai_base_url: relay.url } : providerConfig(login, relay),
     files: [],
+    setback: relay.setback,
     close: relay.close,
   };
 }

@@ -5,7 +5,7 @@ import { parseJsonOrUndefined } from "../../../schema/text.ts";
 import type { ProcessOptions } from "../../process/process.ts";
 import { isUsedUp, stoppedAtBudget, stoppedAtSteps, withoutOutcome } from "../endings.ts";
 import type { ExecutorResult } from "../executor.ts";
-import { explainFailure } from "./failure.ts";
+import type { Failure } from "../pauses.ts";
 import { Output } from "./output.ts";
 import type { Rollout } from "./rollout.ts";
 
@@ -24,6 +24,8 @@ interface Parts {
   rollout: Rollout;
   /** The dollars that were spent so far. */
   cost(): number | null;
+  /** Whose fault it is that a turn failed with this message. */
+  explain(message: string): Failure;
   signal: AbortSignal;
   note(text: string): void;
 }
@@ -54,7 +56,7 @@ export class Conversation {
   }
 
   async #turn(args: readonly string[], stdin: string): Promise<TurnEnd> {
-    const { launch, rollout, signal, note } = this.#parts;
+    const { launch, rollout, explain, signal, note } = this.#parts;
     const output = new Output(note);
     const atLimit = new AbortController();
     const watch = setInterval(() => {
@@ -83,7 +85,7 @@ export class Conversation {
     if (!output.completed) {
       if (signal.aborted) return failure({ error: "Codex was stopped" });
       if (atLimit.signal.aborted && this.#hasUsedShare()) return { ending: stoppedAtBudget(this.#lastWords) };
-      return failure(output.failure === null ? withoutResult : explainFailure(output.failure, rollout.errorKind));
+      return failure(output.failure === null ? withoutResult : explain(output.failure));
     }
     if (rollout.spent.steps === 0) {
       return failure({ error: "This version of Codex keeps no record that the runner can count steps in" });

@@ -12,6 +12,7 @@ import { isUsedUp, stoppedAtBudget } from "../endings.ts";
 import type { Execution, Executor, ExecutorResult } from "../executor.ts";
 import { readGuides } from "../guides.ts";
 import { logLine } from "../lines.ts";
+import type { Failure } from "../pauses.ts";
 import { absoluteIfPath, checkProgram, checkStartsIn, runProgram } from "../program.ts";
 import { pauseWithoutLogin, refuseInSandbox } from "../relay/login.ts";
 import { attemptConfig } from "./config.ts";
@@ -19,6 +20,7 @@ import { connect } from "./connection.ts";
 import { Conversation, type Launch } from "./conversation.ts";
 import { codex, PRICES_FLAG } from "./definition.ts";
 import { INHERITED_VARIABLES, isReserved } from "./environment.ts";
+import { explainFailure } from "./failure.ts";
 import { createHome } from "./home.ts";
 import { findLogin, secretsIn } from "./login.ts";
 import { placeholderSweeper } from "./placeholders.ts";
@@ -104,6 +106,8 @@ async function runCodex(
       onStderr: log,
       ...options,
     });
+  const explain = (message: string): Failure =>
+    explainFailure(message, { model: agent.model, kind: rollout.errorKind, setback: connection.setback?.() ?? null });
 
   const sweepPlaceholders = placeholderSweeper(directory);
   try {
@@ -111,7 +115,7 @@ async function runCodex(
     const config = attemptConfig(user, { instructions, web, connection: connection.config, effort: agent.effort });
     await createHome(home, connection.files, config);
     await writeFile(schemaFile, JSON.stringify(outcomeJsonSchema(subtask, mayAskToWrite(assignment))));
-    const conversation = new Conversation({ assignment, launch, rollout, cost, signal, note });
+    const conversation = new Conversation({ assignment, launch, rollout, cost, explain, signal, note });
     const ending = await conversation.run(taskPrompt(assignment));
     return {
       ...ending,

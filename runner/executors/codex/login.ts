@@ -2,7 +2,7 @@
 import { bearer, checkedUrl, type HeldLogin, keyFromCommand } from "../relay/login.ts";
 import { LoginError, type ModelApi } from "../relay/relay.ts";
 import type { Provider, UserSettings } from "./settings.ts";
-import { chatgptCredentials, readStoredLogin } from "./stored-login.ts";
+import { chatgptCredentials, readStoredLogin, requireLoginInFile } from "./stored-login.ts";
 
 type Variables = Record<string, string>;
 /** `defaultUrl` is where this kind of login goes if the provider names no address. */
@@ -74,6 +74,7 @@ function credentialsFor(
 }
 
 function openaiCredentials(program: string, user: UserSettings, env: Variables): Credentials | HeldLogin {
+  if (!env.CODEX_API_KEY && !env.CODEX_ACCESS_TOKEN) requireLoginInFile(user);
   const stored = readStoredLogin(user.home);
   const mode = stored.auth_mode ?? (stored.tokens && !stored.OPENAI_API_KEY ? "chatgpt" : "apikey");
   const isKey = Boolean(env.CODEX_API_KEY) || (mode === "apikey" && !env.CODEX_ACCESS_TOKEN);

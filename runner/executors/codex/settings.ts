@@ -35,6 +35,8 @@ export interface UserSettings {
   provider: Provider | undefined;
   openaiUrl: string | null;
   forcesChatgpt: boolean;
+  /** Where `codex login` saves. With `auto` that is the keyring if there is one, and otherwise auth.json. */
+  loginStore: string;
   catalogFile: string | null;
   /** The variables that the user's providers read their keys from. */
   loginVariables: string[];
@@ -93,11 +95,6 @@ export async function readUserSettings(program: string, env: Record<string, stri
   if (!parsed.success) throw new Error(`Cannot read Codex's settings: ${describeIssues(parsed.error)}`);
   const { initialize, "config/read": read, "model/list": models } = parsed.data;
   const { config } = read;
-  if (config.cli_auth_credentials_store === "keyring") {
-    throw new Error(
-      'Attempts cannot use a Codex login in the keyring. Set cli_auth_credentials_store = "file" and log in again',
-    );
-  }
   const defaultModel = config.model ?? models.data.find(({ isDefault }) => isDefault)?.model;
   if (!defaultModel) throw new Error("Codex has no default model. Set `model` in its config.toml");
   const providerId = config.model_provider ?? "openai";
@@ -110,6 +107,7 @@ export async function readUserSettings(program: string, env: Record<string, stri
     provider: config.model_providers?.[providerId],
     openaiUrl: config.openai_base_url ?? null,
     forcesChatgpt: config.forced_login_method === "chatgpt",
+    loginStore: config.cli_auth_credentials_store ?? "file",
     catalogFile: config.model_catalog_json ?? null,
     loginVariables: Object.values(config.model_providers ?? {}).flatMap(({ env_key, env_http_headers }) =>
       Object.values(env_http_headers ?? {}).concat(env_key ?? []),
@@ -124,8 +122,9 @@ export async function askCodex(
   program: string,
   env: Record<string, string>,
   calls: Record<string, object>,
+  flags: readonly string[] = [],
 ): Promise<Record<string, unknown>> {
-  const args = ["app-server", "--disable=plugins", "--disable=apps"];
+  const args = ["app-server", "--disable=plugins", "--disable=apps", ...flags];
   const server = execa(program, args, { ...CHECK_OPTIONS, env, cwd: tmpdir() });
   const requests = [
     { id: "initialize", method: "initialize", params: { clientInfo: { name: "swarmdex", version: "1" } } },

@@ -1,13 +1,17 @@
 // The login that `codex login` saved in auth.json. Only Codex itself renews it.
+import { existsSync } from "node:fs";
 import path from "node:path";
 import { z } from "zod";
 import { messageOf, parseJsonOrUndefined } from "../../../schema/text.ts";
 import { readOptionalJson } from "../json-file.ts";
 import { bearer, renewOnce } from "../relay/login.ts";
 import { LoginError, type ModelApi } from "../relay/relay.ts";
-import { askCodex } from "./settings.ts";
+import { askCodex, type UserSettings } from "./settings.ts";
 
 const RENEW_BEFORE_MS = 4 * 60_000;
+const RENEW = { "account/read": { refreshToken: true } };
+/** Under `auto`, Codex would save the renewed login in a keyring if it found one, and delete the file. */
+const KEEP_IN_FILE = ["-c", 'cli_auth_credentials_store="file"'];
 
 const authSchema = z.object({
   auth_mode: z.string().nullish(),
@@ -27,6 +31,15 @@ export function readStoredLogin(home: string): z.output<typeof authSchema> {
   return readOptionalJson("Codex's login", path.join(home, "auth.json"), authSchema);
 }
 
+/** Throws if the login that Codex would use is not in auth.json, since nothing else can be read here. */
+export function requireLoginInFile({ home, loginStore }: UserSettings): void {
+  const cure = 'Set cli_auth_credentials_store = "file" and run `codex login`, or set CODEX_API_KEY';
+  if (loginStore === "keyring") throw new LoginError(`Attempts cannot use a Codex login in the keyring. ${cure}`);
+  if (loginStore === "auto" && !existsSync(path.join(home, "auth.json"))) {
+    throw new LoginError(`Codex has no login in auth.json, and attempts cannot use one in the keyring. ${cure}`);
+  }
+}
+
 export function chatgptCredentials(
   program: string,
   home: string,
@@ -39,11 +52,9 @@ export function chatgptCredentials(
       const stored = readStoredLogin(home).tokens?.access_token;
       if (stored && (stored === refused || expiresWithin(stored, RENEW_BEFORE_MS))) {
         refused = undefined;
-        await renewOnce(home, () => askCodex(program, env, { "account/read": { refreshToken: true } })).catch(
-          (error) => {
-            throw new LoginError(`Codex did not renew its login: ${messageOf(error)}`);
-          },
-        );
+        await renewOnce(home, () => askCodex(program, env, RENEW, KEEP_IN_FILE)).catch((error) => {
+          throw new LoginError(`Codex did not renew its login: ${messageOf(error)}`);
+        });
       }
       const { tokens } = readStoredLogin(home);
       if (!tokens || expiresWithin(tokens.access_token, 0)) {

@@ -5,6 +5,7 @@ import { pipeline } from "node:stream/promises";
 import type { Dispatcher } from "undici";
 import { messageOf } from "../../../schema/text.ts";
 import type { Execution } from "../executor.ts";
+import { MISCONFIGURED, type Setback, setbackOfAnswer, setbackOfError } from "./setback.ts";
 import { upstreamDispatcher } from "./upstream.ts";
 
 export interface ModelApi {
@@ -23,6 +24,8 @@ export interface Relay {
   url: string;
   /** The program's key. It opens only this relay, and only until that is closed. */
   placeholder: string;
+  /** Of the last call to the model, if that failed. */
+  setback(): Setback | null;
   close(): Promise<void>;
 }
 
@@ -43,6 +46,11 @@ export async function openRelay(api: ModelApi, { place, env, log, addSecret }: S
   await api.headers();
   const placeholder = `swarmdex-placeholder-${randomBytes(24).toString("hex")}`;
   const dispatcher = upstreamDispatcher(env);
+  let setback: Setback | null = null;
+  const noteCall = ({ method }: IncomingMessage, latest: Setback | null): void => {
+    // A list of models may fail, or not, whatever becomes of the calls.
+    if (method === "POST") setback = latest;
+  };
 
   async function relay(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const presented = KEY_HEADERS.map((name) => withoutScheme(String(request.headers[name])));
@@ -72,17 +80,18 @@ export async function openRelay(api: ModelApi, { place, env, log, addSecret }: S
       signal: hungUp.signal,
     });
     if (answer.statusCode === 401) api.onRefused?.();
-    await passBack(answer, response, keys);
+    await passBack(answer, response, keys, (latest) => noteCall(request, latest));
   }
 
   const url = await place.serve((request, response) => {
     relay(request, response).catch((error: unknown) => {
+      noteCall(request, setbackOfError(error));
       if (response.headersSent) response.destroy();
       else if (error instanceof LoginError) refuse(response, 401, error.message);
       else refuse(response, 502, `The runner could not reach ${new URL(api.url).host}: ${messageOf(error)}`);
     });
   });
-  return { url, placeholder, close: () => dispatcher.destroy() };
+  return { url, placeholder, setback: () => setback, close: () => dispatcher.destroy() };
 }
 
 /** Only the path and the query come from the program, so no request can name another host. */
@@ -93,17 +102,25 @@ function targetOf(base: string, asked: URL): URL {
   return target;
 }
 
-async function passBack(answer: Dispatcher.ResponseData, response: ServerResponse, keys: string[]): Promise<void> {
+async function passBack(
+  answer: Dispatcher.ResponseData,
+  response: ServerResponse,
+  keys: string[],
+  note: (setback: Setback | null) => void,
+): Promise<void> {
   const { statusCode, body } = answer;
   const headers = without(answer.headers, NOT_RETURNED);
   if (statusCode < 300) {
+    note(null);
     response.writeHead(statusCode, headers).flushHeaders();
     return pipeline(body, response);
   }
   const text = await body.text();
   if (statusCode < 400) {
+    note(MISCONFIGURED);
     return refuse(response, 400, "The model's address redirects, and the login is sent to no other. Set the final URL");
   }
+  note(setbackOfAnswer(statusCode, headers, text));
   // An API may quote the key that it refuses.
   const quotable = keys.filter((key) => key.length >= SHORTEST_KEY);
   response.writeHead(statusCode, headers).end(quotable.reduce((rest, key) => rest.replaceAll(key, "***"), text));
