@@ -22,6 +22,8 @@ export interface Need {
   edge: boolean;
   /** The kinds of tool limit that its executor must enforce. */
   limits: string[];
+  /** Its agent's model, as the assignment names it. A swarm that 0.1.0 began does not say. */
+  model?: string | undefined;
   /** Its swarm is confined, so the executors that run its agent and its shell text must declare `confined`. */
   confined?: boolean;
   /** The oldest protocol on which its result is right. 1 if it is left out. */

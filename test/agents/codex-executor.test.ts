@@ -157,8 +157,8 @@ describe.concurrent("the pinned Codex", () => {
     expect(executor.modelFor({ tier: "small", model: "gpt-5.5" })).toBe("gpt-5.5");
   });
 
-  test.for([["model = = 1", "config.toml"]])("does not start with the config %j", async ([config, cause]) => {
-    await expect(checked(model.codexEnv({ config }))).rejects.toThrow(cause);
+  test("does not start with a broken config", async () => {
+    await expect(checked(model.codexEnv({ config: "model = = 1" }))).rejects.toThrow("config.toml");
   });
 
   test.for(["keyring", "auto"])("does not start if its login may be in the keyring, under %s", async (store) => {

@@ -11,6 +11,7 @@ import {
 } from "./rules/delivery.ts";
 import { dispatch, markUnderWay, nextWake, type PoolEffect } from "./rules/dispatch.ts";
 import { applyNotice, expireLeases, settleLeases } from "./rules/leases.ts";
+import { withModelVerdict } from "./rules/model-pauses.ts";
 import { backOffOutbox, isBehind, keepForSwarm, lossesBehind, type OutboxBatch, removeBatch } from "./rules/outbox.ts";
 import { heartbeat, removeExpiredRunners } from "./rules/runners.ts";
 import { forItem, ItemError, setAside, takeUpAgain } from "./rules/set-aside.ts";
@@ -161,9 +162,10 @@ export class PoolShell {
       const to = route(attempt_id);
       to?.settlement.logs.push({ ticket: to.ticket, runner, text, sequence });
     }
+    const context = { pool: this.pool, ...this.ports.moment() };
     for (const result of report.results) {
       const to = route(result.attempt_id);
-      to?.settlement.results.push({ ticket: to.ticket, runner, result });
+      to?.settlement.results.push({ ticket: to.ticket, runner, result: withModelVerdict(context, runner, result) });
     }
     for (const [swarm, settlement] of settlements) {
       settlement.losses = lossesBehind(this.pool, swarm, settlement.results);

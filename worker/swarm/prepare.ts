@@ -105,6 +105,7 @@ function factsOf(agent: PinnedAgent, atEdge: boolean): AgentFacts {
     needs_worktree: agent.needs_worktree,
     read_only: agent.read_only ?? false,
     may_edit: !agent.read_only && canWrite(agent),
+    model: agent.model,
     version: { layer: agent.layer, prompt_hash: agent.prompt.id },
     ...(agent.skills.some(({ folder }) => folder) && { has_skill_files: true }),
     fits_edge: atEdge && agentFitsEdge(agent),

@@ -143,6 +143,7 @@ function reserve(context: PoolContext, bid: Bid, runner: Runner): Lease {
     ticket: pool.serial,
     swarm: bid.swarmDemand.swarm,
     key: bid.demand.key,
+    ...(bid.demand.need.model && { need: bid.demand.need }),
     runner: runner.id,
     phase: "reserved",
     silence: freshSilence(context),

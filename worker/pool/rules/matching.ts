@@ -5,7 +5,7 @@ import type { ExecutorAbility, Explanation, Need } from "../../exchange.ts";
 import { NOT_CONNECTED } from "./delivery.ts";
 import { EDGE_ID, isEdge, registered } from "./edge.ts";
 import { LEASE_SLACK } from "./leases.ts";
-import { type PoolContext, type Runner, slotsInUse } from "./state.ts";
+import { type ModelPause, type PoolContext, type Runner, slotsInUse } from "./state.ts";
 
 interface Requirement {
   met(runner: Runner, need: Need): boolean;
@@ -43,7 +43,27 @@ const REQUIREMENTS: Requirement[] = [
     met: (runner, need) => need.labels.every((label) => runner.labels.includes(label)),
     lack: (need) => `has the labels ${need.labels.join(", ")}`,
   },
+  {
+    met: (runner, need) => !pauseOfModel(runner, need.model),
+    lack: (need, runners) => `can run the model ${need.model} now: ${describePausesOf(need, runners)}`,
+  },
 ];
+
+export function pauseOfModel({ model_pauses }: Runner, model: string | undefined): ModelPause | undefined {
+  return model_pauses?.find((pause) => pause.model === model);
+}
+
+function describeModelPause({ model, until, reason }: ModelPause): string {
+  return `takes no work on ${model} until ${new Date(until).toISOString()} (${reason})`;
+}
+
+function describePausesOf({ model }: Need, runners: readonly Runner[]): string {
+  const causes = runners.slice(0, 3).flatMap((runner) => {
+    const pause = pauseOfModel(runner, model);
+    return pause ? `${runner.name} ${describeModelPause(pause)}` : [];
+  });
+  return causes.join("; ");
+}
 
 function servesRepository({ repos, repo_keys }: Runner, { repo, repo_url }: Need): boolean {
   if (repo === null) return true;
@@ -122,7 +142,8 @@ export function conditionOf(context: PoolContext, runner: Runner): Pick<RunnerSt
   if (runner.pause && runner.pause.until > context.now) {
     return { state: "paused", reason: `until ${new Date(runner.pause.until).toISOString()}: ${runner.pause.reason}` };
   }
-  return { state: "ready", reason: null };
+  const modelPause = runner.model_pauses?.at(-1);
+  return { state: "ready", reason: modelPause ? `it ${describeModelPause(modelPause)}` : null };
 }
 
 export function describeRunner(context: PoolContext, runner: Runner): RunnerStatus {

@@ -5,6 +5,7 @@ import type { AttemptResult, Registration, Report } from "../../../schema/runner
 import { cutText } from "../../../schema/text.ts";
 import { isEdge, registered } from "./edge.ts";
 import { LEASE_SLACK, leaseOf, loseLease, noteQuiet, renewLease } from "./leases.ts";
+import { endModelPauses, isLastToLackModel, isPauseOfOneModel, pauseModel } from "./model-pauses.ts";
 import { forItem } from "./set-aside.ts";
 import {
   markSeen,
@@ -125,6 +126,7 @@ export function heartbeat(context: PoolContext, id: string, report: Report): str
   if (now - runner.seen_at > pool.leaseMs * LEASE_SLACK) markSeen(context, runner);
   if (report.draining && !runner.draining) updateRunner(pool, runner, { draining: true });
   if (report.unfit !== (runner.unfit ?? null)) updateRunner(pool, runner, { unfit: report.unfit });
+  endModelPauses(context, runner);
   for (const result of report.results) {
     forItem(pool, result.attempt_id, () => noteResult(context, runner, result));
   }
@@ -155,7 +157,12 @@ function noteResult(context: PoolContext, runner: Runner, result: AttemptResult)
   if (!lease) return;
   renewLease(context, lease);
   if (result.success || result.pause_seconds === null) return;
+  if (isLastToLackModel(context, runner, lease, result)) return;
   const until = now + Math.max(result.pause_seconds, 1) * 1000;
   const reason = cutText(result.error ?? "It asked for a pause", 300);
-  updateRunner(pool, runner, { pause: { until, reason } });
+  if (result.pause_model !== null && isPauseOfOneModel(runner, lease, result)) {
+    pauseModel(context, runner, { model: result.pause_model, until, reason, is_missing: result.lacks_model });
+  } else {
+    updateRunner(pool, runner, { pause: { until, reason } });
+  }
 }

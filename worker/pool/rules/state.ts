@@ -2,7 +2,7 @@
 import type { Registration } from "../../../schema/runner/protocol.ts";
 import { DAY_MS } from "../../../schema/time.ts";
 import type { Moment } from "../../durable/moment.ts";
-import type { Demand, Logged, Loss, Reported, ServiceWait, WaitNews } from "../../exchange.ts";
+import type { Demand, Logged, Loss, Need, Reported, ServiceWait, WaitNews } from "../../exchange.ts";
 
 export const POOL_FORMAT = 2;
 
@@ -28,12 +28,22 @@ export interface Runner extends Omit<Registration, "protocol"> {
   /** Why its last report said that it takes no work, such as a full disk. */
   unfit?: string | null;
   pause: { until: number; reason: string } | null;
+  model_pauses?: ModelPause[];
   /** Set while deliveries fail. It gets no work until one, if only an empty one, has been accepted. */
   unreachable: { retry_at: number; reason: string } | null;
   /** Failed deliveries since it last accepted work. */
   failures: number;
   /** Attempt ids that it has yet to be told to stop. */
   cancel: string[];
+}
+
+/** A runner gets no work on one model, and all other work as before. */
+export interface ModelPause {
+  model: string;
+  until: number;
+  reason: string;
+  /** It has no such model. Otherwise something passing is in the way, such as that model's quota. */
+  is_missing: boolean;
 }
 
 export interface Deadline {
@@ -47,6 +57,8 @@ export interface Lease {
   ticket: number;
   swarm: string;
   key: number;
+  /** Kept only if it names a model: the demand may be gone when the runner says that it lacks that. */
+  need?: Need;
   runner: string;
   /** `reserved` until the swarm gives it work, `granted` until the runner accepts that, then `held`.
    * Storage may still say `granted`. After a restart a report then holds it, or it is delivered again. */

@@ -60,6 +60,7 @@ export function toRecords(
       labels: subtask.labels.toSorted(),
       edge: subtask.placement === "edge",
       limits: limits ?? [],
+      ...(facts?.model && { model: facts.model }),
       ...(header.confined && { confined: true }),
       ...(needsProtocol2 && { protocol: 2 }),
     });
@@ -79,8 +80,8 @@ function needsRoundsProtocol(subtask: SubTask): boolean {
 function reviewerOf(agent: string, agents: Agents): Reviewer {
   const facts = agents.get(agent);
   if (!facts) throw new Error(`The swarm holds no agent "${agent}"`);
-  const { max_steps, fits_edge, limits, version } = facts;
-  return { agent, max_steps, fits_edge, limits: limits.readOnly, ...(version && { version }) };
+  const { max_steps, fits_edge, limits, model, version } = facts;
+  return { agent, max_steps, fits_edge, limits: limits.readOnly, ...(model && { model }), ...(version && { version }) };
 }
 
 function toNode(newTask: NewTask, position: number, agents: Agents): TaskNode {

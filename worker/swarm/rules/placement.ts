@@ -53,8 +53,8 @@ export function placeInWorktree(tx: Transition, task: Task, limits: string[]): P
 }
 
 /** The work's labels hold for its review too: they may say which machines are to see this code. */
-export function needOfReview(tx: Transition, task: Task, { fits_edge, limits }: Reviewer): number {
+export function needOfReview(tx: Transition, task: Task, { fits_edge, limits, model }: Reviewer): number {
   const hasLabels = Boolean(tx.swarm.config.needs[task.state.need]?.labels.length);
   const edge = fits_edge && !hasLabels && startingPoints(tx.swarm, task).length <= 1;
-  return changedNeed(tx, task, { agent: true, shell: false, edge, limits });
+  return changedNeed(tx, task, { agent: true, shell: false, edge, limits, model });
 }

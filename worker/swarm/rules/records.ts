@@ -30,7 +30,8 @@ export interface AgentFacts extends AgentDefaults {
   /** The edge serves this swarm, and has what the agent needs. */
   fits_edge: boolean;
   read_only?: boolean;
-  /** A swarm that 0.1.0 began does not know it. */
+  /** A swarm that 0.1.0 began knows neither of these. */
+  model?: string;
   version?: AgentVersion;
   /** One of its skills has files, which a runner of protocol 1 would not fetch. */
   has_skill_files?: boolean;
@@ -136,7 +137,7 @@ export interface Outbox {
 export type ConflictSides = number[][];
 
 /** What the rules know of a task's reviewer. */
-export interface Reviewer extends Pick<AgentFacts, "max_steps" | "fits_edge" | "version"> {
+export interface Reviewer extends Pick<AgentFacts, "max_steps" | "fits_edge" | "model" | "version"> {
   agent: string;
   /** Those that an executor must enforce for it. */
   limits: string[];
