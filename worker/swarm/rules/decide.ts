@@ -19,7 +19,7 @@ import { waitForService } from "./outage.ts";
 import type { Failed, Outcome, OutOfBudget } from "./outcome.ts";
 import { placeInWorktree } from "./placement.ts";
 import { tasksOfPlan } from "./planning.ts";
-import { POLICIES } from "./policy.ts";
+import { POLICIES, usesAttempt } from "./policy.ts";
 import type { Judgement } from "./records.ts";
 import { findRemedy, waitForRepair } from "./repair.ts";
 import type { Task } from "./state.ts";
@@ -114,6 +114,8 @@ function decideFailure(tx: Transition, held: HeldAttempt, failed: Failed): void 
   const remedy = findRemedy(tx, task, failed);
   const reason = remedy?.type === "none_left" ? `${remedy.why}. ${failed.reason}` : failed.reason;
   endAttempt(tx, held, failed.logAs, reason);
+
+  if (failed.saved && !usesAttempt(failed.owner)) keepWork(tx, held, failed.saved, "cut_off");
 
   const policy = POLICIES[failed.owner];
   const isAffordable = task.node.kind !== "subtask" || !budgetSpent(tx.swarm.progress);

@@ -72,7 +72,7 @@ export interface Failed {
   failure?: KnownFailure;
   /** What a failed `verify` printed. */
   output?: string;
-  /** What a person can have it go on from. */
+  /** What the next attempt goes on from if this one was not counted, and otherwise what a person can have it go on from. */
   saved?: Saved;
   /** How long a service asked to be left. */
   retryAfterMs?: number;
@@ -113,6 +113,7 @@ function judgeWork(
   findings: Findings,
 ): Outcome {
   const { node, state } = task;
+  if (!result.success && !usesAttempt(ownerOf(result))) return withAgentsWork(handedBack(result), task, result);
   if (!result.success && isBeyondTheTask(task, result)) return judgeFailure(tx, task, result);
   if (!result.success && result.secrets_in?.length) {
     return { type: "needs_work", saved: NOTHING_SAVED, ...heldSecret(result.secrets_in, result.error) };
@@ -127,9 +128,20 @@ function judgeWork(
   return judgeSuccess(tx, task, result, conditions, findings);
 }
 
-/** A git step's failure, a runner's pause, an outage and a fault of the merge or the set-up leave no work to go on from. */
+/** An agent goes on from what it had done before it was cut off. A command expects to begin on a clean checkout. */
+function withAgentsWork(failed: Failed, task: Task, result: AttemptResult): Failed {
+  const hasWork = task.node.agent !== null && result.commit !== null && mayBeBuiltOn(task);
+  return hasWork ? { ...failed, saved: result } : failed;
+}
+
+/** A resolver's unfinished work may hold conflict markers, which only a fresh merge would look for. */
+function mayBeBuiltOn({ node }: Task): boolean {
+  return !node.read_only && node.role !== "resolver";
+}
+
+/** A git step's failure and a fault of the merge or the set-up leave no work to go on from. */
 function isBeyondTheTask({ node }: Task, result: AttemptResult): boolean {
-  return node.kind !== "subtask" || !usesAttempt(ownerOf(result)) || result.fault !== null;
+  return node.kind !== "subtask" || result.fault !== null;
 }
 
 /** A runner's word that it succeeded is not enough. */
@@ -171,9 +183,7 @@ function complaintAbout(conditions: Conditions, { check, outputFaults }: Finding
 
 function judgeUnfinished(tx: Transition, task: Task, result: AttemptResult, { question }: Findings): Outcome {
   const { node } = task;
-  // A resolver's unfinished work may hold conflict markers, which only a fresh merge would look for.
-  const mayBeBuiltOn = !node.read_only && node.role !== "resolver";
-  const saved = mayBeBuiltOn ? result : NOTHING_SAVED;
+  const saved = mayBeBuiltOn(task) ? result : NOTHING_SAVED;
   if (result.stopped === "budget") return outOfBudget(result, saved);
   if (result.stopped === "steps") return { type: "needs_work", saved, ...outOfSteps(result.error) };
   if (question !== null && node.ask) return { type: "question", saved, question };
@@ -208,7 +218,6 @@ function judgeReview({ node }: Task, result: AttemptResult, { outputs, outputFau
 function judgeFailure(tx: Transition, task: Task, result: AttemptResult): Failed {
   const reason = result.error ?? NO_CAUSE;
   const owner = ownerOf(result);
-  if (!usesAttempt(owner)) return handedBack(result);
   if (result.fault !== null) return knownFailure(tx, task, result, result.fault, reason);
   return { type: "failed", owner, logAs: result.timed_out ? "timed_out" : "failed", reason };
 }

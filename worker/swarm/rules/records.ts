@@ -198,7 +198,7 @@ export interface ReportRecord extends Omit<SubTaskResult, keyof Output | keyof D
 export type Objection = "check_failed" | "refused" | "wrong_outputs" | "out_of_steps" | "failed";
 
 /** What was made of an attempt whose work, or whose verdict, counts. */
-export type Judgement = Objection | "accepted" | "question" | "to_review" | "out_of_budget";
+export type Judgement = Objection | "accepted" | "question" | "to_review" | "out_of_budget" | "cut_off";
 
 export interface AttemptRecord {
   ticket: number;

@@ -59,7 +59,8 @@ export function keptCommit({ phase, judgement, outcome, report }: AttemptRecord)
 }
 
 function outcomeOfRound(task: TaskRecord, { round, judgement }: AttemptRecord): string {
-  if (judgement && judgement !== "to_review" && judgement !== "out_of_budget") return judgement;
+  const goesOn = judgement === "to_review" || judgement === "out_of_budget" || judgement === "cut_off";
+  if (judgement && !goesOn) return judgement;
   const { status } = task.state;
   if (round < task.state.round || hasFailed(task)) return "failed";
   if (status === "completed") return "accepted";
