@@ -9,16 +9,17 @@ import { HttpProblem } from "../http/problem.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
 import { whyUncallable } from "../webhooks/outbound-url.ts";
-import { postSigned } from "../webhooks/signed-post.ts";
+import { type PostOutcome, postSigned } from "../webhooks/signed-post.ts";
 import type { Listener } from "./outboxes.ts";
 import { NOTIFY_LISTENER, notifiesOf, untoldEnds } from "./rules/end.ts";
 import { HOLDS_LISTENER, untoldHolds } from "./rules/holds.ts";
-import type { StoredSwarm } from "./rules/records.ts";
+import type { Outbox, StoredSwarm } from "./rules/records.ts";
 import type { SwarmState } from "./rules/state.ts";
 import { isoTime, renderSubtaskOverview } from "./view/subtask.ts";
 import { renderSummary } from "./view/swarm.ts";
 
-const NOTIFY = { timeoutMs: 10_000, resendCapMs: 600_000, giveUpMs: 86_400_000 };
+const NOTIFY = { timeoutMs: 10_000, giveUpMs: 86_400_000 };
+const NOTIFY_PACE = { resendCapMs: 600_000, notBefore: ({ outbox }: SwarmState) => outbox.notify_after ?? 0 };
 const MOST_WAITING_LISTED = 100;
 
 /** Who must hear of this swarm, beside its pool and D1. */
@@ -38,7 +39,7 @@ export function listenersOf(env: Env, { header, config }: StoredSwarm): Listener
       name: NOTIFY_LISTENER,
       owed: ({ outbox }) => untoldEnds(outbox)[0]?.progress.revision ?? null,
       tell: (swarm) => notifyOfEnd(env, swarm, url),
-      resendCapMs: NOTIFY.resendCapMs,
+      ...NOTIFY_PACE,
     });
   }
   if (url && notifiesOf(config, "needs_person")) {
@@ -46,7 +47,7 @@ export function listenersOf(env: Env, { header, config }: StoredSwarm): Listener
       name: HOLDS_LISTENER,
       owed: (swarm) => untoldHolds(swarm)?.revision ?? null,
       tell: (swarm) => notifyOfHolds(env, swarm, url),
-      resendCapMs: NOTIFY.resendCapMs,
+      ...NOTIFY_PACE,
     });
   }
   return listeners;
@@ -74,7 +75,7 @@ async function notifyOfEnd(env: Env, { header, outbox }: SwarmState, url: string
   if (!end) return;
   const ended = end.progress.completed_at ?? Date.now();
   const data = { ...renderSummary({ header, progress: end.progress }, ended), verified: end.verified };
-  await send(env, url, `msg_${header.id}_${ended}`, { type: "swarm.ended", timestamp: isoTime(ended), data });
+  await send(env, outbox, url, `msg_${header.id}_${ended}`, { type: "swarm.ended", timestamp: isoTime(ended), data });
 }
 
 /** Nothing is sent of a wait that is over. */
@@ -90,16 +91,26 @@ async function notifyOfHolds(env: Env, swarm: SwarmState, url: string): Promise<
   });
   const data = { ...renderSummary(swarm, since.at), waiting };
   const notice: PersonNotice = { type: "swarm.needs_person", timestamp: isoTime(since.at), data };
-  await send(env, url, `msg_${id}_person_${since.revision}`, notice);
+  await send(env, swarm.outbox, url, `msg_${id}_person_${since.revision}`, notice);
 }
 
-/** Throws if it is to be sent again. */
-async function send(env: Env, url: string, id: string, notice: EndNotice | PersonNotice): Promise<void> {
+/** Throws if it is to be sent again. As Standard Webhooks asks, 410 ends all sending and `Retry-After` puts it off. */
+async function send(
+  env: Env,
+  outbox: Outbox,
+  url: string,
+  id: string,
+  notice: EndNotice | PersonNotice,
+): Promise<void> {
+  if (outbox.notify_gone) return;
   const secret = readSettings(env).SWARMDEX_NOTIFY_SECRET;
-  const outcome = secret
+  const outcome: PostOutcome = secret
     ? await postSigned(env, { url, secret, id, body: JSON.stringify(notice), timeoutMs: NOTIFY.timeoutMs })
-    : ({ ok: false, reason: "SWARMDEX_NOTIFY_SECRET is no longer set" } as const);
+    : { ok: false, reason: "SWARMDEX_NOTIFY_SECRET is no longer set", retryAfterMs: 0 };
   if (outcome.ok) return;
-  if (Date.now() - Date.parse(notice.timestamp) < NOTIFY.giveUpMs) throw new Error(outcome.reason);
+  if (outcome.status === 410) outbox.notify_gone = true;
+  if (outcome.retryAfterMs > 0) outbox.notify_after = Date.now() + Math.min(outcome.retryAfterMs, NOTIFY.giveUpMs);
+  const isTooOld = Date.now() - Date.parse(notice.timestamp) >= NOTIFY.giveUpMs;
+  if (!outbox.notify_gone && !isTooOld) throw new Error(outcome.reason);
   logError("notify_abandoned", outcome.reason, { swarm_id: notice.data.id });
 }

@@ -24,6 +24,8 @@ export interface OutboxRoute {
   /** Whether what is owed may be left to a later sweep. By default, never. */
   canWait?(): boolean;
   rowsOwed?(): number;
+  /** The time before which the other side has asked not to be called. */
+  notBefore?(): number;
   sweepMs?: number;
   resendCapMs?: number | undefined;
 }
@@ -43,7 +45,7 @@ export class OutboxSender {
   dueAt(now: number): number | null {
     if (!this.route.owes()) return null;
     const sweepMs = this.#failures > 0 ? SWEEP_MS : (this.route.sweepMs ?? SWEEP_MS);
-    return Math.max(now + sweepMs, this.#retryAt, this.route.canWait?.() ? this.#restUntil : 0);
+    return Math.max(now + sweepMs, this.#nextTryAt(), this.route.canWait?.() ? this.#restUntil : 0);
   }
 
   /** Until the next answer says how busy the other side is. */
@@ -59,11 +61,15 @@ export class OutboxSender {
 
   /** Never rejects. */
   send(sendBatch = this.route.sendBatch): Promise<void> {
-    if (!this.route.owes() || this.#retryAt > this.ports.moment().now) return Promise.resolve();
+    if (!this.route.owes() || this.#nextTryAt() > this.ports.moment().now) return Promise.resolve();
     this.#sending ??= this.#drain(sendBatch).finally(() => {
       this.#sending = null;
     });
     return this.#sending;
+  }
+
+  #nextTryAt(): number {
+    return Math.max(this.#retryAt, this.route.notBefore?.() ?? 0);
   }
 
   async #drain(sendFirst: () => Promise<void>): Promise<void> {

@@ -13,7 +13,10 @@ export interface Listener {
   name: string;
   /** The revision that it is to hear of next, if any. */
   owed(swarm: SwarmState): number | null;
+  /** What it notes in the swarm's outbox is stored, also if it throws. */
   tell(swarm: SwarmState): Promise<void>;
+  /** The time before which it has asked not to be called. */
+  notBefore?(swarm: SwarmState): number;
   resendCapMs?: number;
 }
 
@@ -109,13 +112,17 @@ export class Outboxes {
     return new OutboxSender(this.ports, {
       failureEvent: `${listener.name}_failed`,
       owes: () => listener.owed(owner.swarm) !== null,
+      notBefore: () => listener.notBefore?.(owner.swarm) ?? 0,
       resendCapMs: listener.resendCapMs,
       sendBatch: async () => {
         const revision = listener.owed(owner.swarm);
         if (revision === null) return;
-        await listener.tell(owner.swarm);
-        owner.swarm.outbox.told[listener.name] = revision;
-        owner.storeOutbox();
+        try {
+          await listener.tell(owner.swarm);
+          owner.swarm.outbox.told[listener.name] = revision;
+        } finally {
+          owner.storeOutbox();
+        }
       },
     });
   }

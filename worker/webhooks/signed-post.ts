@@ -1,10 +1,11 @@
 import { messageOf } from "../../schema/text.ts";
+import { retryAfterMs } from "../durable/retry-after.ts";
 import type { Env } from "../env.ts";
 import { hmac } from "./hmac.ts";
 
 export const SECRET_PREFIX = "whsec_";
 
-export type PostOutcome = { ok: true } | { ok: false; reason: string; retryAfterMs: number };
+export type PostOutcome = { ok: true } | { ok: false; reason: string; retryAfterMs: number; status?: number };
 
 export function newWebhookSecret(): string {
   return SECRET_PREFIX + crypto.getRandomValues(new Uint8Array(32)).toBase64();
@@ -45,8 +46,9 @@ export async function postSigned(env: Env, { url, secret, id, body, timeoutMs }:
     });
     await response.body?.cancel();
     if (response.ok) return { ok: true };
-    const retryAfterMs = (Number(response.headers.get("retry-after")) || 0) * 1000;
-    return { ok: false, reason: `its webhook answered ${response.status}`, retryAfterMs };
+    const { status } = response;
+    const askedMs = retryAfterMs(response.headers.get("retry-after"));
+    return { ok: false, reason: `its webhook answered ${status}`, retryAfterMs: askedMs, status };
   } catch (error) {
     const cause = deadline.signal.aborted
       ? `did not answer within ${timeoutMs / 1000} s`

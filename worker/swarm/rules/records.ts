@@ -125,6 +125,10 @@ export interface Outbox {
   recorded: number;
   /** By listener, the revision that it was last told of. */
   told: Record<string, number>;
+  /** The `notify` URL has answered 410, and is sent nothing more. */
+  notify_gone?: true;
+  /** The time before which the `notify` URL has asked not to be called. */
+  notify_after?: number;
   /** Oldest first. */
   ends: EndRecord[];
   /** The last revision at which a subtask began to wait for a person. */
