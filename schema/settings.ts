@@ -24,6 +24,9 @@ export const settingsSchema = z.object({
   SWARMDEX_MODEL_BASE_URL: z.url({ protocol: /^https?$/ }).optional(),
   SWARMDEX_MODEL_PRICES: pricesSchema.optional(),
   SWARMDEX_EDGE_CAPACITY: positive.int().max(1000).default(16),
+  SWARMDEX_EDGE_LOCATION: z
+    .enum(["wnam", "enam", "sam", "weur", "eeur", "apac", "apac-ne", "apac-se", "oc", "afr", "me"])
+    .optional(),
   SWARMDEX_LEASE_SECONDS: positive.min(1).max(3600).default(60),
   SWARMDEX_RETENTION_DAYS: positive.max(3650).default(7),
   SWARMDEX_HISTORY_DAYS: positive.max(36_500).default(90),

@@ -151,6 +151,15 @@ describe.each(["anthropic", "openai-compatible"])("with the provider %s", (provi
     ]);
   });
 
+  test("a call goes back to the model as it was written, with its unknown keys and their order", async () => {
+    const input = { why: "To see", limit: 1, file_path: "src/cart.js" };
+    const script = scripted({}, calling(["Read", input]), finishing("Done"));
+    await run(script, { repo });
+    const [call] = script.requests[1].messages.find(({ role }) => role === "assistant").tool_calls;
+    expect(call.function.arguments).toBe(JSON.stringify(input));
+    expect(script.answers()[0]).toContain("total = 1");
+  });
+
   test("a 429 is waited out as Retry-After asks, and a 500 is tried again, within one attempt", async () => {
     const script = scripted({}, failing(429, "Slow down", { retryAfter: 2 }), failing(500, "Oops"), finishing("Done"));
     expect(await run(script)).toMatchObject({

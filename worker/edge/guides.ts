@@ -1,12 +1,10 @@
 // Gives an agent at the edge the repository's own instructions, read through its forge's API.
-import type { ModelMessage } from "ai";
 import {
   CLAUDE_GUIDES,
   CODEX_GUIDES,
   findGuides,
   type Guides,
   gatherGuides,
-  guideParagraphs,
   unbannedPaths,
 } from "../../schema/runner/guides.ts";
 import type { Snapshot } from "../forge/snapshot.ts";
@@ -33,12 +31,4 @@ export async function readGuides(snapshot: Snapshot, bans: readonly string[]): P
     read: async (path) => (await snapshot.read([path])).get(path)?.text ?? null,
     mayRead,
   });
-}
-
-/** A commit never changes, so its instructions are added to each request and not stored with the conversation. */
-export function withGuides(conversation: ModelMessage[], { guides, overLimit }: Guides): ModelMessage[] {
-  const paragraphs = guideParagraphs(guides, overLimit);
-  return conversation.map((message) =>
-    message.role === "system" ? { ...message, content: [message.content, ...paragraphs].join("\n\n") } : message,
-  );
 }

@@ -6,18 +6,13 @@ import { mayAskToWrite } from "../../schema/runner/agent-outcome.ts";
 import { systemPrompt, taskPrompt } from "../../schema/runner/prompt.ts";
 import { type Assignment, type AttemptResultInput, attemptResultSchema } from "../../schema/runner/protocol.ts";
 import { hasSkillFiles } from "../../schema/runner/skill-folders.ts";
-import { cutText, messageOf } from "../../schema/text.ts";
-import { backoffMs } from "../durable/backoff.ts";
+import { cutText } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
-import { ForgeError } from "../forge/error.ts";
 import { findHosted } from "../forge/registry.ts";
-import { EdgeError } from "./error.ts";
 import { SKILLS_FOLDER } from "./skill-files.ts";
 import { EDGE_FORMAT, type Job, type Work } from "./store.ts";
 
-const MOST_TRIES = 6;
-const RETRY_CAP_MS = 30_000;
-const LONGEST_PAUSE_SECONDS = 3600;
+export const MOST_TRIES = 6;
 const LOG_LINE_BYTES = 4096;
 const MOST_LOGS_KEPT = 100;
 
@@ -32,6 +27,8 @@ export function createJob(env: Env, pool: string, assignment: Assignment): Job {
     deadline: now + assignment.timeout_seconds * 1000,
     ...{ stopped: false, tries: 0, resume_at: 0, calls: [], steps: 0, tool_calls: 0, usage: null, cost_usd: null },
     ...{ logs: [], result: null, log_sequence: 0, chunks: 0, characters: 0 },
+    wait: null,
+    waited_ms: 0,
     asked_again: false,
     tried_to_write: false,
   };
@@ -85,6 +82,7 @@ export function finish(job: Job, outcome: Partial<AttemptResultInput>): void {
   const { attempt_id, steps, tool_calls, usage, cost_usd, tried_to_write } = job;
   job.calls = [];
   job.tries = 0;
+  job.wait = null;
   job.result = attemptResultSchema.parse({
     ...{ attempt_id, success: !outcome.error, execution_time_ms: Math.max(0, Date.now() - job.started_at) },
     ...(job.work.type === "agent" && { model: job.work.model, steps, tool_calls, usage, cost_usd, tried_to_write }),
@@ -94,29 +92,23 @@ export function finish(job: Job, outcome: Partial<AttemptResultInput>): void {
   });
 }
 
+/** The time limit stands still while the job waits for a service. */
+export function timeLeftMs({ deadline, wait, waited_ms }: Job): number {
+  return deadline + waited_ms - (wait?.since ?? Date.now());
+}
+
+/** The try that began at `triedAt` got through, so from then on the time counts again. */
+export function endWait(job: Job, triedAt: number): void {
+  if (job.wait) job.waited_ms += triedAt - job.wait.since;
+  job.wait = null;
+}
+
 /** Ends the job if it has been stopped, or has run out of time or tries. */
 export function finishIfOver(job: Job): void {
   if (job.result) return;
   if (job.stopped) finish(job, { error: "The attempt was stopped" });
-  else if (Date.now() >= job.deadline)
+  else if (timeLeftMs(job) <= 0)
     finish(job, { error: `It did not finish within ${(job.deadline - job.started_at) / 1000} s`, timed_out: true });
   else if (job.tries >= MOST_TRIES)
     finish(job, { error: `The same step was interrupted ${MOST_TRIES} times`, retryable: true });
-}
-
-/** Waiting within the attempt keeps the steps that have been paid for. */
-export function applyFault(job: Job, cause: unknown): void {
-  const fault = cause instanceof EdgeError || cause instanceof ForgeError ? cause : new EdgeError(messageOf(cause));
-  const { message: error, retryable, retryAt } = fault;
-  const now = Date.now();
-  const resumeAt = Math.max(retryAt ?? 0, now + backoffMs(job.tries, RETRY_CAP_MS, Math.random()));
-  if (retryable && retryAt !== null && retryAt >= job.deadline && fault instanceof EdgeError && job.steps === 0) {
-    // Nothing is lost by handing it back, and the pool's other attempts would meet the same limit.
-    finish(job, { error, pause_seconds: Math.min(Math.max(0, retryAt - now) / 1000, LONGEST_PAUSE_SECONDS) });
-  } else if (!retryable || job.tries >= MOST_TRIES || resumeAt >= job.deadline) {
-    finish(job, { error, retryable });
-  } else {
-    job.resume_at = resumeAt;
-    note(job, `${error}. Trying again in ${Math.ceil((resumeAt - now) / 1000)} s.`);
-  }
 }

@@ -1,39 +1,31 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import {
-  APICallError,
-  generateText,
-  jsonSchema,
-  type LanguageModel,
-  type LanguageModelUsage,
-  type ModelMessage,
-} from "ai";
+import { jsonSchema, type LanguageModel, type LanguageModelUsage, type ModelMessage, streamText } from "ai";
 import { z } from "zod";
 import { anthropicEffort, type Effort, openAiEffort } from "../../schema/model-options.ts";
 import { costOfRequest } from "../../schema/prices.ts";
 import type { Settings } from "../../schema/settings.ts";
 import type { Usage } from "../../schema/swarm/usage.ts";
-import { cutText, messageOf, oneLine } from "../../schema/text.ts";
 import { EdgeError } from "./error.ts";
-import { FINISH_DESCRIPTION, FINISH_TOOL } from "./reply.ts";
-import type { ToolCall } from "./store.ts";
-import type { ToolDefinition } from "./tools.ts";
+import { brokenReply, failedRequest } from "./model-errors.ts";
+import type { Preamble, ToolCall } from "./store.ts";
 
 /** An alarm may run for 15 minutes. */
-const REPLY_TIMEOUT_MS = 600_000;
-/** Anthropic requires a limit. This much can be written within the timeout. */
-const ANTHROPIC_OUTPUT_TOKENS = 16_384;
+const REPLY_MINUTES = 14;
+/**
+ * Anthropic requires a limit, and thinking counts against it. The library lowers it for a Claude that takes less. It
+ * cannot for another maker's model behind the same API.
+ */
+const OUTPUT_TOKENS = { claude: 64_000, other: 16_384 };
 const CACHE_UP_TO_HERE = { anthropic: { cacheControl: { type: "ephemeral" } } };
-const MESSAGE_BYTES = 1000;
+const OUTPUT_STARTS = ["reasoning-start", "text-start", "tool-input-start"];
 
 interface Question {
   model: string;
   effort?: Effort | undefined;
+  preamble: Preamble;
   /** The first is the system prompt. */
   messages: ModelMessage[];
-  tools: Record<string, ToolDefinition>;
-  /** The JSON Schema of the tool that ends the work. */
-  outcome: Record<string, unknown>;
   signal: AbortSignal;
 }
 
@@ -51,41 +43,72 @@ export interface Reply {
 
 /** One request, with no retry: waits are stored, so that they outlast a restart. Only `EdgeError` is thrown. */
 export async function ask(settings: Settings, question: Question): Promise<Reply> {
-  const { model, effort, messages, tools, outcome, signal } = question;
+  const request = new AbortController();
+  const timer = setTimeout(() => request.abort(), REPLY_MINUTES * 60_000);
+  let hasBegun = false;
+  try {
+    const stream = startReply(settings, question, AbortSignal.any([question.signal, request.signal]));
+    for await (const part of stream.fullStream) {
+      if (part.type === "error") throw part.error;
+      if (part.type === "abort") throw new Error(`Nothing came within ${REPLY_MINUTES} minutes`);
+      hasBegun ||= OUTPUT_STARTS.includes(part.type);
+    }
+    if ((await stream.rawFinishReason) === undefined) throw brokenReply(settings, "its stream ended too soon");
+    return await readReply(settings, question.model, stream);
+  } catch (error) {
+    if (error instanceof EdgeError) throw error;
+    if (!hasBegun) throw failedRequest(settings, error);
+    if (!request.signal.aborted) throw brokenReply(settings, error);
+    throw new EdgeError(`One reply took over ${REPLY_MINUTES} minutes. Lower the agent's effort, or use a runner`);
+  } finally {
+    clearTimeout(timer);
+    // A stream that has given an error may still be open.
+    request.abort();
+  }
+}
+
+/** As a stream, since a proxy such as Cloudflare's gives up on a request that stays silent for long. */
+function startReply(settings: Settings, { model, effort, preamble, messages }: Question, signal: AbortSignal) {
   const anthropic = settings.SWARMDEX_MODEL_PROVIDER === "anthropic";
   const [system, ...conversation] = messages;
   const last = conversation.at(-1);
-  if (anthropic && last && Object.keys(tools).length > 0) last.providerOptions = CACHE_UP_TO_HERE;
-  try {
-    const reply = await generateText({
-      model: connect(settings, model),
-      system: String(system?.content),
-      messages: conversation,
-      // The call is asked for and not forced, since some models refuse a forced choice of tool.
-      tools: { ...tools, [FINISH_TOOL]: { description: FINISH_DESCRIPTION, inputSchema: jsonSchema(outcome) } },
-      ...(anthropic && { maxOutputTokens: ANTHROPIC_OUTPUT_TOKENS }),
-      ...(effort && { providerOptions: effortOptions(model, effort) }),
-      maxRetries: 0,
-      abortSignal: signal,
-      timeout: REPLY_TIMEOUT_MS,
-    });
-    const usage = toUsage(reply.usage);
-    const { SWARMDEX_MODEL_PRICES: overrides } = settings;
-    const billed = overrides?.has(model) ? undefined : billedSchema.safeParse(reply.usage.raw).data?.cost;
-    return {
-      text: reply.text,
-      finishReason: reply.finishReason,
-      messages: reply.response.messages,
-      calls: reply.toolCalls.map(({ toolCallId, toolName, input, invalid = false }) => {
-        return { id: toolCallId, name: toolName, input, invalid };
-      }),
-      usage,
-      cost_usd: billed ?? costOfRequest(model, usage, overrides),
-      isBilled: billed !== undefined,
-    };
-  } catch (error) {
-    throw toEdgeError(settings, error);
-  }
+  // With only the tool that ends the work, no request is likely to follow.
+  if (anthropic && last && preamble.tools.length > 1) last.providerOptions = CACHE_UP_TO_HERE;
+  // A plain JSON Schema leaves a call as the model wrote it, which is how it must go back. Each tool checks its own.
+  const tools = preamble.tools.map(({ name, description, schema }) => {
+    return [name, { description, inputSchema: jsonSchema(schema) }] as const;
+  });
+  return streamText({
+    model: connect(settings, model),
+    system: [String(system?.content), ...preamble.guides].join("\n\n"),
+    messages: conversation,
+    // The last call is asked for and not forced, since some models refuse a forced choice of tool.
+    tools: Object.fromEntries(tools),
+    ...(anthropic && { maxOutputTokens: model.includes("claude") ? OUTPUT_TOKENS.claude : OUTPUT_TOKENS.other }),
+    ...(effort && { providerOptions: effortOptions(model, effort) }),
+    maxRetries: 0,
+    abortSignal: signal,
+    // By default the error is logged, with the whole request. It is read from the stream instead.
+    onError: () => {},
+  });
+}
+
+async function readReply(settings: Settings, model: string, stream: ReturnType<typeof startReply>): Promise<Reply> {
+  const counted = await stream.usage;
+  const usage = toUsage(counted);
+  const { SWARMDEX_MODEL_PRICES: overrides } = settings;
+  const billed = overrides?.has(model) ? undefined : billedSchema.safeParse(counted.raw).data?.cost;
+  return {
+    text: await stream.text,
+    finishReason: await stream.finishReason,
+    messages: (await stream.response).messages,
+    calls: (await stream.toolCalls).map(({ toolCallId, toolName, input, invalid = false }) => {
+      return { id: toolCallId, name: toolName, input, invalid };
+    }),
+    usage,
+    cost_usd: billed ?? costOfRequest(model, usage, overrides),
+    isBilled: billed !== undefined,
+  };
 }
 
 /** Each provider reads only its own entry. */
@@ -105,7 +128,8 @@ function connect(settings: Settings, model: string): LanguageModel {
       model,
     );
   }
-  return createOpenAICompatible({ name: "model", apiKey, baseURL: url ?? "https://api.openai.com/v1" })(model);
+  const baseURL = url ?? "https://api.openai.com/v1";
+  return createOpenAICompatible({ name: "model", apiKey, baseURL, includeUsage: true })(model);
 }
 
 function toUsage({ inputTokens = 0, outputTokens = 0, inputTokenDetails }: LanguageModelUsage): Usage {
@@ -120,23 +144,3 @@ function toUsage({ inputTokens = 0, outputTokens = 0, inputTokenDetails }: Langu
 
 /** Gateways such as OpenRouter say what they charged. */
 const billedSchema = z.object({ cost: z.number().nonnegative() });
-
-function toEdgeError({ SWARMDEX_MODEL_API_KEY: key }: Settings, error: unknown): EdgeError {
-  // Some servers quote the key that they refuse. Local ones take a placeholder so short that it is in every message.
-  const said = key && key.length >= 8 ? messageOf(error).replaceAll(key, "[key]") : messageOf(error);
-  const message = cutText(oneLine(said), MESSAGE_BYTES);
-  if (!APICallError.isInstance(error) || !error.statusCode || error.statusCode < 300)
-    return new EdgeError(`The model's server gave no usable answer: ${message}`, true);
-  const status = error.statusCode;
-  const hint = status === 404 ? "SWARMDEX_MODEL_BASE_URL and the model's name" : "SWARMDEX_MODEL_API_KEY";
-  const advice = [401, 403, 404].includes(status) ? ` (check ${hint})` : "";
-  const retryAt = retryTime(error.responseHeaders?.["retry-after"]);
-  return new EdgeError(`The model's server answered ${status}: ${message}${advice}`, error.isRetryable, retryAt);
-}
-
-/** `Retry-After` is seconds or a date. */
-function retryTime(header: string | undefined): number | null {
-  if (!header) return null;
-  const time = Number.isNaN(Number(header)) ? Date.parse(header) : Date.now() + Number(header) * 1000;
-  return Number.isFinite(time) ? time : null;
-}

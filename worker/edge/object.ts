@@ -1,15 +1,18 @@
 import { DurableObject } from "cloudflare:workers";
 import { assignmentSchema } from "../../schema/runner/protocol.ts";
+import { cutText } from "../../schema/text.ts";
 import { backoffMs } from "../durable/backoff.ts";
 import { retrying } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
 import { advance } from "./advance.ts";
-import { applyFault, createJob, finishIfOver, opening } from "./job.ts";
+import { applyFault } from "./faults.ts";
+import { createJob, endWait, finishIfOver, opening, timeLeftMs } from "./job.ts";
 import { EdgeStore, type Job } from "./store.ts";
 
 const REPORT_RETRY_CAP_MS = 60_000;
+const REASON_BYTES = 500;
 
 /**
  * One attempt that the Worker runs itself. Each alarm does one piece of work and stores it, so a restart repeats at
@@ -47,14 +50,19 @@ export class EdgeObject extends DurableObject<Env> {
     // No money is spent until the pool has said that the attempt still counts.
     let heard = job.result !== null || (await this.#report(job));
     finishIfOver(job);
-    if (heard && !job.result && Date.now() >= job.resume_at) await this.#work(job);
+    if (heard && !job.result && Date.now() >= job.resume_at) {
+      await this.#work(job);
+      // The pool's clock stands still only once it knows of the wait.
+      if (job.wait) await this.#report(job);
+    }
     if (job.result) {
       this.#store.save(job);
       heard = await this.#report(job);
       if (heard) return this.#forget();
     }
     const retryAt = Date.now() + backoffMs(this.#failedReports, REPORT_RETRY_CAP_MS, Math.random());
-    const due = heard ? (job.stopped ? 0 : Math.min(job.resume_at, job.deadline)) : retryAt;
+    const resumeAt = job.wait ? job.resume_at : Math.min(job.resume_at, Date.now() + timeLeftMs(job));
+    const due = heard ? (job.stopped ? 0 : resumeAt) : retryAt;
     const latest = job.result ? due : Date.now() + this.#heartbeatMs;
     await this.ctx.storage.setAlarm(Math.max(Date.now() + 1, Math.min(due, latest)));
   }
@@ -65,13 +73,16 @@ export class EdgeObject extends DurableObject<Env> {
     job.tries += 1;
     this.#store.save(job);
     const heartbeat = setInterval(() => void this.#report(job), this.#heartbeatMs);
-    const timeLimit = setTimeout(() => working.abort(), job.deadline - Date.now());
+    const timeLimit = setTimeout(() => working.abort(), timeLeftMs(job));
+    const triedAt = Date.now();
     try {
       const messages = await advance(this.env, job, this.#store, working.signal);
       job.tries = 0;
+      endWait(job, triedAt);
       this.#store.save(job, messages);
     } catch (error) {
-      if (!working.signal.aborted) applyFault(job, error);
+      if (working.signal.aborted) endWait(job, triedAt);
+      else applyFault(job, error, triedAt);
       this.#store.save(job);
     } finally {
       clearInterval(heartbeat);
@@ -83,13 +94,13 @@ export class EdgeObject extends DurableObject<Env> {
 
   /** Whether the pool took it. */
   async #report(job: Job): Promise<boolean> {
-    const { attempt_id, logs, result } = job;
+    const { attempt_id, logs, result, wait } = job;
     const report = {
       active: result ? [] : [attempt_id],
       logs,
       results: result ? [result] : [],
       draining: false,
-      waiting: [],
+      waiting: wait ? [{ attempt_id, service: wait.service, reason: cutText(wait.reason, REASON_BYTES) }] : [],
       unfit: null,
     };
     try {

@@ -1,4 +1,4 @@
-import type { ModelMessage } from "ai";
+import type { JSONSchema7, ModelMessage } from "ai";
 import type { ToolLimits } from "../../schema/catalog/agent.ts";
 import type { Effort } from "../../schema/model-options.ts";
 import {
@@ -6,6 +6,7 @@ import {
   type AttemptResult,
   attemptResultSchema,
   type LogChunk,
+  type Service,
 } from "../../schema/runner/protocol.ts";
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
@@ -20,6 +21,22 @@ export interface ToolCall {
   id: string;
   name: string;
   input: unknown;
+}
+
+export interface OfferedTool {
+  name: string;
+  description: string;
+  schema: JSONSchema7;
+}
+
+/**
+ * What each request holds before the conversation. A model's thinking is valid only after the words that it followed,
+ * so this is made once and stored: a new version of the Worker might word it otherwise.
+ */
+export interface Preamble {
+  tools: OfferedTool[];
+  /** The repository's instructions, as paragraphs of the system prompt. */
+  guides: string[];
 }
 
 export interface AgentWork extends Pick<Assignment, "max_cost_usd" | "max_tokens">, Pick<SubTask, "ask" | "outputs"> {
@@ -49,7 +66,12 @@ export interface Job {
   pool: string;
   work: Work;
   started_at: number;
+  /** It is put off by `waited_ms`. */
   deadline: number;
+  /** From a service's first failure until a try gets through. */
+  wait: { service: Service; reason: string; since: number; failures: number } | null;
+  /** The waits that are over. */
+  waited_ms: number;
   stopped: boolean;
   /** Tries of the current piece of work. Counted as they begin, so that one that kills the object counts too. */
   tries: number;
@@ -92,6 +114,8 @@ function fromFormat1(job: Job): Job {
     ...job,
     format: EDGE_FORMAT,
     work: workFromFormat1(job.work),
+    wait: null,
+    waited_ms: 0,
     asked_again: false,
     tried_to_write: false,
     result: job.result && attemptResultSchema.parse(job.result),
@@ -118,6 +142,15 @@ export class EdgeStore {
       job.characters += text.length;
       this.storage.kv.put("job", job);
     });
+  }
+
+  preamble(): Preamble | undefined {
+    return this.storage.kv.get<Preamble>("preamble");
+  }
+
+  savePreamble(preamble: Preamble): Preamble {
+    this.storage.kv.put("preamble", preamble);
+    return preamble;
   }
 
   conversation(): ModelMessage[] {

@@ -1,4 +1,5 @@
 // Read, Glob and Grep, with the arguments that agents know from Claude Code.
+import { zodSchema } from "ai";
 import { RE2JS, RE2JSException } from "re2js";
 import { z } from "zod";
 import type { ToolLimits } from "../../schema/catalog/agent.ts";
@@ -7,6 +8,7 @@ import { listSome } from "../../schema/text.ts";
 import type { Listing, Snapshot } from "../forge/snapshot.ts";
 import { type PathTest, reachOf, TOOL_NAMES, type ToolName } from "./reach.ts";
 import { SKILLS_FOLDER } from "./skill-files.ts";
+import type { OfferedTool } from "./store.ts";
 
 const ANSWER_CHARACTERS = 48_000;
 const LINE_CHARACTERS = 2000;
@@ -43,11 +45,6 @@ const grepSchema = z.object({
   "-i": z.boolean().optional().describe("Ignore case"),
 });
 
-export interface ToolDefinition {
-  description: string;
-  inputSchema: z.ZodType;
-}
-
 type Tree = Pick<Snapshot, "list" | "read">;
 
 interface Trees {
@@ -55,7 +52,9 @@ interface Trees {
   skills: Tree | null;
 }
 
-interface Tool extends ToolDefinition {
+interface Tool {
+  description: string;
+  inputSchema: z.ZodType;
   run(input: unknown, tree: Tree, reach: PathTest): Promise<string>;
 }
 
@@ -69,18 +68,21 @@ const TOOLS: Record<ToolName, Tool> = {
   },
 };
 
-export function offeredTools(limits: ToolLimits): Record<string, ToolDefinition> {
-  const names = TOOL_NAMES.filter((name) => reachOf(limits, name));
-  return Object.fromEntries(
-    names.map((name) => [name, { description: TOOLS[name].description, inputSchema: TOOLS[name].inputSchema }]),
-  );
+export function offeredTools(limits: ToolLimits): Promise<OfferedTool[]> {
+  const offers = TOOL_NAMES.filter((name) => reachOf(limits, name)).map(async (name) => {
+    const { description, inputSchema } = TOOLS[name];
+    return { name, description, schema: await zodSchema(inputSchema).jsonSchema };
+  });
+  return Promise.all(offers);
 }
 
 /** A mistake of the model's is answered in words. Only a failure to reach the files is thrown. */
-export async function runTool(name: string, input: unknown, trees: Trees, limits: ToolLimits): Promise<string> {
+export async function runTool(name: string, given: unknown, trees: Trees, limits: ToolLimits): Promise<string> {
   const known = TOOL_NAMES.find((each) => each === name);
   const reach = known && reachOf(limits, known);
   if (!known || !reach) return `Error: you do not have the tool ${name}`;
+  const { data: input, error: mistake } = TOOLS[known].inputSchema.safeParse(given);
+  if (mistake) return `Error: ${z.prettifyError(mistake)}`;
   const isInSkills = trees.skills !== null && (trees.repository === null || namesSkillsFolder(known, input));
   const tree = isInSkills ? trees.skills : trees.repository;
   if (!tree) return "Error: there are no files to read";

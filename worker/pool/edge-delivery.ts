@@ -3,6 +3,7 @@ import { messageOf } from "../../schema/text.ts";
 import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
 import type { Grant } from "../exchange.ts";
+import { readSettings } from "../settings.ts";
 import type { DeliveryOutcome } from "./rules/delivery.ts";
 
 const addressSchema = assignmentSchema.pick({ attempt_id: true });
@@ -14,13 +15,16 @@ export async function deliverToEdge(
   start: Grant[],
   cancel: string[],
 ): Promise<DeliveryOutcome> {
+  // The first call places an object, and a provider may refuse requests from where it is.
+  const { SWARMDEX_EDGE_LOCATION: locationHint } = readSettings(env);
+  const objectOf = (attempt: string) => objectNamed(env.EDGE, attempt, locationHint && { locationHint });
   // A stop that is lost here reaches the attempt in the answer to its next report.
-  await Promise.allSettled(cancel.map((attempt) => objectNamed(env.EDGE, attempt).stop()));
+  await Promise.allSettled(cancel.map((attempt) => objectOf(attempt).stop()));
   const notStarted: { ticket: number; reason: string }[] = [];
   const starts = start.map(async ({ ticket, json }) => {
     try {
       const { attempt_id } = addressSchema.parse(JSON.parse(json));
-      await objectNamed(env.EDGE, attempt_id).start(pool, json);
+      await objectOf(attempt_id).start(pool, json);
     } catch (error) {
       notStarted.push({ ticket, reason: messageOf(error) });
     }
