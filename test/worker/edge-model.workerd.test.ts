@@ -57,7 +57,11 @@ async function start(...replies) {
   const { id } = await call(201, "POST", "/v1/swarms", { pool: `pool-${crypto.randomUUID()}`, subtasks });
   const read = () => get(`/v1/swarms/${id}/subtasks/a`);
   const object = () => env.EDGE.getByName(`${id}-1`);
-  const job = () => runInDurableObject(object(), (_, { storage }) => storage.kv.get("job"));
+  const job = async () => {
+    // Once the clock has been moved on, no alarm fires by itself.
+    await pass(0, object);
+    return runInDurableObject(object(), (_, { storage }) => storage.kv.get("job"));
+  };
   const ended = async () => (await get(`/v1/swarms/${id}?wait=40`)).subtasks[0];
   return { requests, replies, read, object, job, ended };
 }
@@ -81,28 +85,6 @@ test("thinking has room, and goes back with its call as it came, after the store
   expect([second.tools, second.system]).toEqual([first.tools, first.system]);
   expect(run.requests.at(-1).tools[0].description).toBe("Older words");
 });
-
-test.each([
-  [400, "You have reached your specified workspace API usage limits.", {}, /spend limit/],
-  [429, "Monthly threshold", { details: { error_code: "enforced_spend_limit_reached" } }, /spend limit/],
-  [402, "Pay up", {}, /spend limit/],
-  [529, "Overloaded", {}, /529: Overloaded/],
-])(
-  "%i %s is waited out past the time limit and a restart, and the paid step is kept",
-  async (status, message, more, reason) => {
-    const run = await start(streaming([SLIP]), refusing(status, message, more));
-    for (let failures = 1; failures <= 7; failures++) {
-      await until(async () => (await run.job())?.wait?.failures >= failures);
-      if (failures === 7) break;
-      await pass(300, run.object);
-    }
-    await until(async () => reason.test((await run.read()).reason));
-    await evict();
-    run.replies[0] = streaming([DONE]);
-    await pass(300, run.object);
-    expect(await run.ended()).toMatchObject({ status: "completed", attempts: 1, result: { steps: 2 } });
-  },
-);
 
 test("a spend limit before the first reply hands the attempt back, and the subtask waits", async () => {
   const run = await start(refusing(400, "Your credit balance is too low"));
@@ -132,3 +114,26 @@ test("an attempt's object is placed by the setting, which a 403 names", async ()
     reason: expect.stringContaining("SWARMDEX_EDGE_LOCATION"),
   });
 });
+
+// These move the clock, so they come last.
+test.each([
+  [400, "You have reached your specified workspace API usage limits.", {}, /spend limit/],
+  [429, "Monthly threshold", { details: { error_code: "enforced_spend_limit_reached" } }, /spend limit/],
+  [402, "Pay up", {}, /spend limit/],
+  [529, "Overloaded", {}, /529: Overloaded/],
+])(
+  "%i %s is waited out past the time limit and a restart, and the paid step is kept",
+  async (status, message, more, reason) => {
+    const run = await start(streaming([SLIP]), refusing(status, message, more));
+    for (let failures = 1; failures <= 7; failures++) {
+      await until(async () => (await run.job())?.wait?.failures >= failures);
+      if (failures === 7) break;
+      await pass(300, run.object);
+    }
+    await until(async () => reason.test((await run.read()).reason));
+    await evict();
+    run.replies[0] = streaming([DONE]);
+    await pass(300, run.object);
+    expect(await run.ended()).toMatchObject({ status: "completed", attempts: 1, result: { steps: 2 } });
+  },
+);
