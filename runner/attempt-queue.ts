@@ -4,12 +4,17 @@ import { CONTROLS, cutText, messageOf, oneLine } from "../schema/text.ts";
 import { type Attempt, type AttemptOutcome, failed, type RunnerResources } from "./attempt/attempt.ts";
 import { HandBacks, handedBack } from "./attempt/full-disk.ts";
 import { integrate, publish, resolveBase } from "./attempt/git-steps.ts";
+import { resumeFinished } from "./attempt/resume.ts";
 import { runSubtask } from "./attempt/subtask.ts";
+import { TransientError } from "./failure.ts";
+import type { FinishedWork } from "./finished-work.ts";
 import type { Outbox } from "./link/outbox.ts";
 import { toReported } from "./reported-result.ts";
 import type { Secrets } from "./secrets.ts";
 
-export const HANDLERS: Record<Assignment["kind"], (attempt: Attempt) => Promise<AttemptOutcome>> = {
+type Handler = (attempt: Attempt) => Promise<AttemptOutcome>;
+
+export const HANDLERS: Record<Assignment["kind"], Handler> = {
   subtask: runSubtask,
   resolve: resolveBase,
   integrate,
@@ -17,11 +22,13 @@ export const HANDLERS: Record<Assignment["kind"], (attempt: Attempt) => Promise<
 };
 
 const REMEMBERED_IDS = 100_000;
+const WAIT_REASON_BYTES = 500;
 
 interface AttemptQueueOptions {
   capacity: number;
   resources: RunnerResources;
   outbox: Outbox;
+  finishedWork: FinishedWork;
   secrets: Secrets;
   log(line: string): void;
 }
@@ -32,6 +39,8 @@ export class AttemptQueue {
   readonly #slots: PQueue;
   readonly #handBacks: HandBacks;
   readonly #seen = new Set<string>();
+  /** The attempts that a later runner could go on with. */
+  readonly #resumable = new Set<string>();
   readonly #unfinished = new Map<string, { controller: AbortController; done: Promise<void> }>();
 
   constructor(options: AttemptQueueOptions) {
@@ -47,11 +56,32 @@ export class AttemptQueue {
 
   start(assignment: Assignment): void {
     if (!this.isNew(assignment)) return;
+    this.#options.outbox.open(assignment.attempt_id);
+    this.#begin(assignment, HANDLERS[assignment.kind]);
+  }
+
+  /** Goes on with the attempts whose work an earlier runner in this directory finished. */
+  resumeFinished(): void {
+    const { finishedWork, outbox } = this.#options;
+    for (const record of finishedWork.readAll()) {
+      const id = record.assignment.attempt_id;
+      const hasResult = !this.isNew(record.assignment);
+      if (hasResult) {
+        finishedWork.remove(id);
+        continue;
+      }
+      // The server drops a chunk of log whose number is not above those that the earlier runner sent.
+      outbox.open(id, Date.now());
+      this.#resumable.add(id);
+      this.#begin(record.assignment, (attempt) => resumeFinished(attempt, record));
+    }
+  }
+
+  #begin(assignment: Assignment, handler: Handler): void {
     const id = assignment.attempt_id;
     this.#remember(id);
-    this.#options.outbox.open(id);
     const controller = new AbortController();
-    const done = this.#run(assignment, controller.signal).finally(() => {
+    const done = this.#run(assignment, handler, controller.signal).finally(() => {
       this.#unfinished.delete(id);
       if (this.#unfinished.size === 0) this.#options.resources.repositories.collectIfDue();
     });
@@ -80,8 +110,8 @@ export class AttemptQueue {
     }
   }
 
-  async #run(assignment: Assignment, signal: AbortSignal): Promise<void> {
-    const { resources, outbox, secrets, log } = this.#options;
+  async #run(assignment: Assignment, handler: Handler, signal: AbortSignal): Promise<void> {
+    const { resources, outbox, finishedWork, secrets, log } = this.#options;
     const { attempt_id, kind } = assignment;
     const swarmName = assignment.swarm_name.replace(CONTROLS, " ");
     const title = oneLine(`${swarmName}: ${kind === "subtask" ? assignment.subtask.id : kind}`);
@@ -92,23 +122,37 @@ export class AttemptQueue {
       resources,
       signal,
       log: stream.write,
+      setWaiting: (reason) => outbox.setWaiting(attempt_id, reason && cutText(secrets.mask(reason), WAIT_REASON_BYTES)),
+      keepFinished: (outcome, tip) => {
+        if (signal.aborted) return;
+        finishedWork.write({ assignment, outcome: toReported(assignment, outcome, secrets), tip });
+        this.#resumable.add(attempt_id);
+      },
       onCleanUp: (step) => cleanUp.unshift(step),
     };
 
     const outcome = await this.#slots.add(async () => {
       if (signal.aborted) return failed(signal.reason);
       const { shortage } = resources.disk;
-      if (shortage !== null) return handedBack(`The runner did not begin it, since ${shortage}`);
+      if (shortage !== null && !this.#resumable.has(attempt_id))
+        return handedBack(`The runner did not begin it, since ${shortage}`);
       log(`${title} started (attempt ${assignment.attempt})`);
       const startedAt = performance.now();
-      const ended = await HANDLERS[kind](attempt).catch(failed);
+      const ended = await handler(attempt).catch(failed);
       const judged = await this.#handBacks.judge(assignment, ended, startedAt);
       return { ...judged, execution_time_ms: Math.round(performance.now() - startedAt) };
     });
     stream.end();
     const result = toReported(assignment, outcome, secrets);
-    outbox.finish(result);
-    log(`${title} ${describeEnd(assignment, result)}`);
+    const isResumable = this.#resumable.delete(attempt_id);
+    const wasCutOffByStop = signal.reason instanceof TransientError && result.retryable;
+    if (isResumable && wasCutOffByStop) {
+      log(`${title} is done but for its push or its check, and goes on at the next start`);
+    } else {
+      outbox.finish(result);
+      if (isResumable) finishedWork.remove(attempt_id);
+      log(`${title} ${describeEnd(assignment, result)}`);
+    }
     for (const step of cleanUp) {
       await step().catch((error: unknown) => log(`${title}: clean-up failed: ${messageOf(error)}`));
     }

@@ -24,6 +24,8 @@ export interface RunnerDirectory {
   kept: string;
   /** A file per result that the server has not acknowledged. */
   results: string;
+  /** A file per attempt whose work has ended, and whose push or check has not. */
+  finished: string;
   release(): Promise<void>;
 }
 
@@ -73,6 +75,7 @@ function foldersIn(root: string): Omit<RunnerDirectory, "release"> {
     setups: path.join(root, "setups"),
     kept: path.join(root, "kept"),
     results: path.join(root, "results"),
+    finished: path.join(root, "finished"),
   };
 }
 

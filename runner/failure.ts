@@ -4,6 +4,19 @@ import type { ConflictReport } from "../schema/runner/protocol.ts";
 /** A fault that may pass by itself, such as a network error: another attempt is worth making. */
 export class TransientError extends Error {}
 
+/** The git host is down, or has asked for a pause. Work waits for it, and uses no attempt. */
+export class GitHostError extends TransientError {
+  readonly retryAfterSeconds: number | null;
+
+  constructor(message: string, retryAfterSeconds: number | null = null) {
+    super(message);
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+/** Nothing answered. That is how a wrong address looks, too. */
+export class UnreachableHostError extends GitHostError {}
+
 export class TimeLimitError extends Error {}
 
 /** Commits that had to be merged cannot be. */

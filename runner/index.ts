@@ -9,6 +9,7 @@ import { checkoutAround, claimDirectory, foldersOf, RUNNER_ENTRIES, type RunnerD
 import { onceThereIsRoom } from "./disk/start.ts";
 import { declaredLimits } from "./executors/choice.ts";
 import { TransientError } from "./failure.ts";
+import { FinishedWork } from "./finished-work.ts";
 import { foldersWithNotes } from "./git/leftovers.ts";
 import { holdsFiles } from "./kept-folders.ts";
 import type { DeliveryHandler } from "./link/delivery.ts";
@@ -96,7 +97,8 @@ async function serve(options: RunnerOptions, registration: Registration, directo
   const resultFiles = new ResultFiles(directory.results, log);
   const resources = await prepareResources({ ...options, log }, directory, { secrets, skills }, stopping.signal);
   const outbox = new Outbox(resultFiles);
-  const attempts = new AttemptQueue({ capacity: registration.capacity, resources, outbox, secrets, log });
+  const finishedWork = new FinishedWork(directory.finished, log);
+  const attempts = new AttemptQueue({ capacity: registration.capacity, resources, outbox, finishedWork, secrets, log });
   const reporter = new Reporter(link, outbox, log, { listens: options.listenPort !== undefined });
 
   const accept: DeliveryHandler = ({ start, cancel }) => {
@@ -125,6 +127,7 @@ async function serve(options: RunnerOptions, registration: Registration, directo
     await Promise.all([resources.setups.empty(), resources.repositories.removeFailedFetches()]);
   });
 
+  attempts.resumeFinished();
   const url = registration.url ?? listener?.url ?? null;
   const credentials = link.register({ ...registration, url }, options.token, draining.signal).then((granted) => {
     secrets.add(granted.token);

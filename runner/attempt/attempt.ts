@@ -5,7 +5,14 @@ import { messageOf } from "../../schema/text.ts";
 import type { CopiedFile } from "../copied-files.ts";
 import type { DiskWatch } from "../disk/watch.ts";
 import type { Execution, Executor } from "../executors/executor.ts";
-import { BranchMovedError, CannotPublishError, ConflictError, TimeLimitError, TransientError } from "../failure.ts";
+import {
+  BranchMovedError,
+  CannotPublishError,
+  ConflictError,
+  GitHostError,
+  TimeLimitError,
+  TransientError,
+} from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Sandboxes } from "../git/confinement.ts";
 import type { MergePlan } from "../git/merge.ts";
@@ -39,6 +46,10 @@ export interface Attempt {
   skillsRoot?: string | undefined;
   signal: AbortSignal;
   log(text: string): void;
+  /** Tells the server why the attempt waits for the git host, or with `null` that it no longer does. */
+  setWaiting(reason: string | null): void;
+  /** Stores the outcome of work that left the commit `tip`. After a restart, only its push and its check are made. */
+  keepFinished(outcome: AttemptOutcome, tip: string): void;
   /** Clean-up, run last in, first out once the result is on its way. */
   onCleanUp(step: () => Promise<void>): void;
 }
@@ -55,6 +66,9 @@ export function failed(error: unknown): AttemptOutcome {
     retryable: error instanceof TransientError,
     timed_out: error instanceof TimeLimitError,
   };
+  if (error instanceof GitHostError) {
+    return { ...outcome, fault: null, outage: { service: "git", retry_after_seconds: error.retryAfterSeconds } };
+  }
   if (error instanceof ConflictError) return { ...outcome, fault: "conflict", conflict: error.conflict };
   if (error instanceof BranchMovedError) return { ...outcome, fault: "branch_moved" };
   if (error instanceof CannotPublishError) return { ...outcome, fault: "cannot_publish" };

@@ -1,7 +1,13 @@
 // The steps around a swarm's subtasks: find its base commit, merge and verify its work, and publish the branch.
 import { branchRef } from "../../schema/git.ts";
 import { listSome, messageOf } from "../../schema/text.ts";
-import { BranchMovedError, CannotPublishError, ConflictError, TransientError } from "../failure.ts";
+import {
+  BranchMovedError,
+  CannotPublishError,
+  ConflictError,
+  TransientError,
+  UnreachableHostError,
+} from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
 import { readDiff } from "../git/diff.ts";
 import { squash, withInertMessages } from "../git/history.ts";
@@ -20,7 +26,7 @@ import { openWorktree } from "./set-up-worktree.ts";
 /** Pins the base under the swarm's refs, so that other runners find it even after a forced push to its branch. */
 export async function resolveBase(attempt: Attempt): Promise<AttemptOutcome> {
   const { url, ref, push_ref, publish } = workspaceOf(attempt);
-  const clone = await attempt.resources.repositories.open(url);
+  const clone = await attempt.resources.repositories.open(url).catch(doubtAddress);
   const remoteRefs = await clone.remoteRefs.read(workspaceOf(attempt), attempt.signal, { fresh: true });
   if (ref) await refuseAmbiguousRef(clone, remoteRefs, ref);
   const tip = await requireRef(attempt, clone, ref);
@@ -47,6 +53,12 @@ export async function resolveBase(attempt: Attempt): Promise<AttemptOutcome> {
     attempt.log(`The base is not pinned: ${messageOf(error)}\n`);
     return resolved;
   }
+}
+
+/** Only a first clone calls the host. Nothing has shown yet that the address is right, so it is not waited for. */
+function doubtAddress(error: unknown): never {
+  if (!(error instanceof UnreachableHostError)) throw error;
+  throw new TransientError(`This runner has never reached the repository, so check its address. ${error.message}`);
 }
 
 async function requireRef(attempt: Attempt, clone: Clone, ref: string | null): Promise<string> {

@@ -81,7 +81,9 @@ export async function inSharedCheckout(
 
   const isUntouched = await checkout.watch.isUntouched();
   if (isUntouched || (await isUnchanged(worktree, start))) {
-    return withCheck(attempt, withWritableCheckout(execution), { ...outcome, changed_files: [] });
+    const unchanged = { ...outcome, changed_files: [] };
+    if (hasCheck) attempt.keepFinished(unchanged, start);
+    return withCheck(attempt, withWritableCheckout(execution), unchanged);
   }
 
   checkout.retire();

@@ -5,13 +5,12 @@ import { rm } from "node:fs/promises";
 import { listSome, messageOf } from "../../schema/text.ts";
 import { speaksOfFullDisk } from "../disk/shortage.ts";
 import type { Execution } from "../executors/executor.ts";
-import { TransientError } from "../failure.ts";
 import { resetToSaved, watchUntracked } from "../git/as-committed.ts";
 import type { Clone } from "../git/clone.ts";
 import { readDiff } from "../git/diff.ts";
 import type { MergePlan } from "../git/merge.ts";
 import { recordProvided } from "../git/provided.ts";
-import { type RecoveryNote, type SavedWork, saveWork, writeNote } from "../git/save.ts";
+import { commitAndNote, pushWork, type RecoveryNote, type SavedWork, writeNote } from "../git/save.ts";
 import { SecretFoundError } from "../git/secret-search.ts";
 import { tracingVariables } from "../git/trace.ts";
 import type { Worktree } from "../git/worktree.ts";
@@ -22,7 +21,8 @@ import { commitMessage } from "./commit-message.ts";
 import { conflictedPaths, describeUnresolved, withConflictInstructions } from "./conflict-resolution.ts";
 import { copyFilesIn, prepareExecution } from "./execution.ts";
 import { checkDespiteFullDisk, despiteFullDisk, failedOfFullDisk } from "./full-disk.ts";
-import { describeOmissions, describeUnsaved, withError, withWork } from "./outcome.ts";
+import { waitForGitHost } from "./git-host-wait.ts";
+import { describeOmissions, describeUnsaved, withError, withFailedPush, withWork } from "./outcome.ts";
 import { type RoundStart, snapshotAfterSetup, startRound, startToReport } from "./round.ts";
 import { openWorktree } from "./set-up-worktree.ts";
 
@@ -81,24 +81,27 @@ export async function inWorktree(
     const message = resources.secrets.maskCredentials(
       commitMessage(assignment, { finished: outcome.success, account, disputed }),
     );
-    const save = () => saveWork(worktree, { ...note, message, rewords: outcome.success && round.wasUnfinished });
-    saved = await (wasCutShort ? save() : despiteFullDisk(attempt, save));
-    outcome = await despiteFullDisk(attempt, () => withSavedWork(attempt, clone, round, outcome, saved));
+    const withRoom = <Value>(step: () => Promise<Value>): Promise<Value> =>
+      wasCutShort ? step() : despiteFullDisk(attempt, step);
+    const rewords = outcome.success && round.wasUnfinished;
+    saved = await withRoom(() => commitAndNote(worktree, { ...note, message, rewords }));
+    let whenPushed = await withRoom(() => withSavedWork(attempt, clone, round, outcome, saved));
+    const unsaved = describeUnsaved(saved);
+    if (unsaved) whenPushed = withError(whenPushed, `${unsaved} ${whereFilesStay}`);
+    if (!wasCutShort) attempt.keepFinished(whenPushed, saved.commit ?? round.checkout);
+    await waitForGitHost(attempt, () => withRoom(() => pushWork(worktree, saved, push_ref)));
+    if (unsaved) return whenPushed;
+    outcome = whenPushed;
   } catch (error) {
-    if (error instanceof SecretFoundError) {
-      return { ...withError(outcome, `${error.message}. ${whereFilesStay}`), secrets_in: [...error.places] };
-    }
     if (wasCutShort && speaksOfFullDisk(messageOf(error))) {
       // It begins again anyway, and its files may be what fills the disk.
       holdsUnsavedWork = false;
       return withError(outcome, "There was no room to save its unfinished work");
     }
-    attempt.onCleanUp(async () => resources.repositories.leftovers.keepTrying(worktree));
-    const message = `The work could not be pushed to ${push_ref} yet. ${whereFilesStay}\n${messageOf(error)}`;
-    return withError(outcome, message, { retryable: error instanceof TransientError });
+    const mayBePushedLater = !(error instanceof SecretFoundError);
+    if (mayBePushedLater) attempt.onCleanUp(async () => resources.repositories.leftovers.keepTrying(worktree));
+    return withFailedPush(outcome, error, push_ref, whereFilesStay);
   }
-  const unsaved = describeUnsaved(saved);
-  if (unsaved) return withError(outcome, `${unsaved} ${whereFilesStay}`);
   holdsUnsavedWork = false;
   if (outcome.success && !outcome.commit) attempt.log("Nothing changed.\n");
   if (checkDue(attempt, outcome) === null) return outcome;

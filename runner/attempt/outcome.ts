@@ -1,6 +1,8 @@
 // Adds what the runner itself found to the outcome that an executor gave.
-import { listSome } from "../../schema/text.ts";
+import { listSome, messageOf } from "../../schema/text.ts";
+import { TransientError } from "../failure.ts";
 import type { SavedWork } from "../git/save.ts";
+import { SecretFoundError } from "../git/secret-search.ts";
 import type { AttemptOutcome } from "./attempt.ts";
 
 /**
@@ -12,6 +14,21 @@ export function withError(outcome: AttemptOutcome, message: string, { retryable 
   const error = [outcome.error, message].filter(Boolean).join("\n");
   const failure = { success: false, error, retryable: hadFailed ? outcome.retryable : retryable };
   return { ...outcome, ...failure, question: null, stopped: null };
+}
+
+/** Fails the outcome, and takes out all that names work which the remote does not have. */
+export function withFailedPush(
+  given: AttemptOutcome,
+  error: unknown,
+  pushRef: string,
+  whereFilesStay: string,
+): AttemptOutcome {
+  const outcome = { ...given, commit: null, ref: null, start: null, changed_files: null, diff: null, side_work: [] };
+  if (error instanceof SecretFoundError) {
+    return { ...withError(outcome, `${error.message}. ${whereFilesStay}`), secrets_in: [...error.places] };
+  }
+  const message = `The work could not be pushed to ${pushRef} yet. ${whereFilesStay}\n${messageOf(error)}`;
+  return withError(outcome, message, { retryable: error instanceof TransientError });
 }
 
 /** Adds what was pushed to `pushRef`. Side work is never merged, so an attempt that left nothing else fails. */

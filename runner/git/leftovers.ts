@@ -54,6 +54,9 @@ export class Leftovers {
   readonly #sandboxes: RecoverySandboxes;
   readonly #closing = new AbortController();
   readonly #retries = new Set<Promise<void>>();
+  /** Those that could not be pushed, by the ref that they go to. */
+  readonly #unpushed = new Map<string, Worktree>();
+  readonly #saving = new Map<Worktree, Promise<void>>();
 
   constructor(sandboxes: RecoverySandboxes, log: (line: string) => void) {
     this.#sandboxes = sandboxes;
@@ -66,6 +69,12 @@ export class Leftovers {
       this.#log(`Kept ${worktree.directory}: ${messageOf(error)}`);
       if (!(error instanceof SecretFoundError)) this.keepTrying(worktree);
     });
+  }
+
+  /** Tries now, if work for this ref is left. */
+  async pushNow(pushRef: string): Promise<void> {
+    const worktree = this.#unpushed.get(pushRef);
+    if (worktree) await this.#save(worktree);
   }
 
   keepTrying(worktree: Worktree): void {
@@ -92,13 +101,22 @@ export class Leftovers {
     }
   }
 
-  async #save(worktree: Worktree): Promise<void> {
+  /** Joins a try that is under way. */
+  #save(worktree: Worktree): Promise<void> {
+    const saving = this.#saving.get(worktree) ?? this.#saveAlone(worktree).finally(() => this.#saving.delete(worktree));
+    this.#saving.set(worktree, saving);
+    return saving;
+  }
+
+  async #saveAlone(worktree: Worktree): Promise<void> {
     if (!existsSync(worktree.noteFile)) return worktree.remove();
     const note = await readNote(worktree);
+    this.#unpushed.set(note.push_ref, worktree);
     if (note.confined ?? (await this.#sandboxes.canConfine())) await worktree.confine(this.#sandboxes);
     const { commit, side, nested, ignored_sources } = await saveWork(worktree, note).finally(() =>
       worktree.closeSandbox(),
     );
+    this.#unpushed.delete(note.push_ref);
     const refs = [...(commit ? [note.push_ref] : []), ...side.map(({ suffix }) => note.push_ref + suffix)];
     if (refs.length > 0) this.#log(`Pushed the work that an attempt left to ${listSome(refs)}`);
     const unsaved = [...nested, ...ignored_sources].filter((file) => existsSync(path.join(worktree.directory, file)));

@@ -6,10 +6,11 @@ import path from "node:path";
 import { pathToFileURL } from "node:url";
 import PQueue from "p-queue";
 import writeFileAtomic from "write-file-atomic";
-import { TransientError, withTimeLimit } from "../failure.ts";
+import { GitHostError, TransientError, withTimeLimit } from "../failure.ts";
 import type { Clone } from "./clone.ts";
 import { copyIfGenuine } from "./confined-objects.ts";
 import { Git } from "./git.ts";
+import { THROTTLE_SECONDS } from "./host-failure.ts";
 import { checkoutAt, readSettings } from "./settings.ts";
 import type { Worktree } from "./worktree.ts";
 
@@ -24,7 +25,9 @@ const OBJECTS_PER_PUSH = 500;
 const TRANSFER_TIMEOUT_SECONDS = 3600;
 /** Exists only on the command line, so no credential in the URL is stored. */
 const REMOTE = "swarmdex-lfs";
-const MAY_PASS = /dial tcp|timeout|timed out|connection re|EOF|Server error|Fatal error|rate limit|Could not resolve/i;
+const THROTTLED = /rate limit/i;
+const NO_CONNECTION = /dial tcp|Could not resolve/i;
+const MAY_PASS = /timeout|timed out|connection re|\bEOF\b|Server error|Fatal error/i;
 
 /** The clone's LFS content. */
 export class LfsStore {
@@ -202,6 +205,13 @@ export class LfsStore {
     const lacksContent = args[0] === "fetch" && checkoutAt(this.#url);
     const remedy = lacksContent ? "\nIf that checkout lacks the content, run `git lfs fetch` there" : "";
     const message = `git lfs ${args[0]} failed for ${this.#url}: ${stderr || stdout || "no answer"}${remedy}`;
-    throw exitCode === null || MAY_PASS.test(stderr) ? new TransientError(message) : new Error(message);
+    if (THROTTLED.test(stderr)) throw new GitHostError(message, THROTTLE_SECONDS);
+    if (NO_CONNECTION.test(stderr) && args[0] === "fetch") {
+      // This throws in an outage. If the git host answers, the address of the LFS server may be wrong.
+      await this.#clone.remote.list(["refs/heads/*"]);
+      throw new TransientError(message);
+    }
+    const mayPass = exitCode === null || NO_CONNECTION.test(stderr) || MAY_PASS.test(stderr);
+    throw mayPass ? new GitHostError(message) : new Error(message);
   }
 }

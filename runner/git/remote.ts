@@ -1,15 +1,14 @@
 import { repoKey } from "../../schema/git.ts";
-import { TransientError, withTimeLimit } from "../failure.ts";
+import { GitHostError, withTimeLimit } from "../failure.ts";
 import { Git, type GitOptions } from "./git.ts";
+import { remoteFailure } from "./host-failure.ts";
 import { LocalReceiver } from "./local-receiver.ts";
+import { GITHUB_PACE, PushQueue, type RefUpdate } from "./push-queue.ts";
 
 const NETWORK_TIMEOUT_SECONDS = 900;
 /** Keeps the command line short. */
 const REFS_PER_PUSH = 500;
-const LOCK_RACE = /cannot lock ref|failed to lock|Unable to create .*\.lock/;
 const MISSING = /couldn't find remote ref|not our ref|unadvertised object/;
-const REFUSAL =
-  /rejected\]|denied|Authentication failed|could not read (?:Username|Password)|Host key verification|not found|does not appear to be a git|dubious ownership|returned error: 40[134]/i;
 const PARTIAL_CLONE = /lazy fetching disabled|from promisor remote/;
 
 /** The remote answered, and has no such ref or commit. */
@@ -29,6 +28,9 @@ export class Remote {
   readonly #receiver: LocalReceiver | null;
   /** Stores what a commit needs besides git's objects, before any ref points to it. */
   readonly #storeContent: (commit: string) => Promise<void>;
+  readonly #pushes: PushQueue;
+  /** The host's last request for a pause, in which no call is made. */
+  #throttle: { message: string; until: number } | null = null;
 
   constructor(git: Git, url: string, storeContent = async (_commit: string): Promise<void> => {}) {
     this.#storeContent = storeContent;
@@ -36,6 +38,8 @@ export class Remote {
     this.url = url;
     const key = repoKey(url);
     this.#receiver = key?.startsWith("/") ? new LocalReceiver(key) : null;
+    const pace = key?.startsWith("github.com/") ? GITHUB_PACE : undefined;
+    this.#pushes = new PushQueue((updates) => this.#send(updates), pace);
   }
 
   /** Even one that lacks no file is refused: git 2.39 hangs on a push of a commit that it got from its origin. */
@@ -70,11 +74,16 @@ export class Remote {
   /** Never forced, and never interrupted: it is how work is saved. */
   async push(commit: string, ref: string, { mustBeNew = false } = {}): Promise<void> {
     await this.#storeContent(commit);
+    await this.#pushes.push({ commit, ref, mustBeNew });
+  }
+
+  async #send(updates: readonly RefUpdate[]): Promise<void> {
     const flags = ["--quiet", "--no-follow-tags"];
-    if (mustBeNew) flags.push(`--force-with-lease=${ref}:`);
-    if (this.#receiver) flags.push(this.#receiver.flagFor([ref]));
+    for (const { ref, mustBeNew } of updates) if (mustBeNew) flags.push(`--force-with-lease=${ref}:`);
+    if (this.#receiver) flags.push(this.#receiver.flagFor(updates.map(({ ref }) => ref)));
     await this.#receiver?.packRefsIfDue();
-    await this.#call(["push", ...flags, "--", this.url, `${commit}:${ref}`], {});
+    const refspecs = updates.map(({ commit, ref }) => `${commit}:${ref}`);
+    await this.#call(["push", ...flags, "--", this.url, ...refspecs], {});
   }
 
   async remove(refs: readonly string[]): Promise<void> {
@@ -87,6 +96,7 @@ export class Remote {
   }
 
   async #call(args: readonly string[], options: GitOptions): Promise<string> {
+    this.#refuseWhileThrottled();
     const { exitCode, stdout, stderr } = await withTimeLimit("git", NETWORK_TIMEOUT_SECONDS, options.signal, (signal) =>
       this.#git.ask(args, { ...options, signal }),
     );
@@ -95,6 +105,16 @@ export class Remote {
     const message = `git ${args[0]} failed for ${this.url}: ${stderr || "no answer"}`;
     if (PARTIAL_CLONE.test(stderr)) throw partialCloneError(this.url);
     if (MISSING.test(stderr)) throw new MissingRefError(message);
-    throw REFUSAL.test(stderr) && !LOCK_RACE.test(stderr) ? new Error(message) : new TransientError(message);
+    const error = remoteFailure({ message, stderr, isLocal: this.#receiver !== null, timedOut: exitCode === null });
+    if (error instanceof GitHostError && error.retryAfterSeconds) {
+      this.#throttle = { message, until: performance.now() + error.retryAfterSeconds * 1000 };
+    }
+    throw error;
+  }
+
+  #refuseWhileThrottled(): void {
+    if (!this.#throttle) return;
+    const secondsLeft = Math.ceil((this.#throttle.until - performance.now()) / 1000);
+    if (secondsLeft > 0) throw new GitHostError(this.#throttle.message, secondsLeft);
   }
 }

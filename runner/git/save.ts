@@ -6,7 +6,7 @@ import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { attemptRefSchema, commitSchema } from "../../schema/git.ts";
 import { listSome } from "../../schema/text.ts";
-import { TransientError } from "../failure.ts";
+import { GitHostError, TransientError } from "../failure.ts";
 import { changesBetween } from "./changes.ts";
 import { objectId } from "./git.ts";
 import { findIgnoredSources, listIgnored } from "./ignored.ts";
@@ -181,7 +181,7 @@ async function withholdSecrets(worktree: Worktree, tips: readonly string[]): Pro
   if (Object.keys(search_for).length > 0) await writeNote(worktree, { ...note, search_for: {} });
 }
 
-/** Tries again for a few seconds, since a failure here costs the whole attempt. */
+/** Tries again for a few seconds after a fault such as a lost race for a lock. An outage is the caller's to wait for. */
 export async function pushWork(worktree: Worktree, saved: SavedWork, pushRef: string): Promise<void> {
   const { clone } = worktree;
   const tips = [saved, ...saved.side].flatMap(({ commit }) => commit ?? []);
@@ -191,18 +191,26 @@ export async function pushWork(worktree: Worktree, saved: SavedWork, pushRef: st
     pRetry(() => clone.remote.push(commit, ref), {
       retries: 3,
       minTimeout: 500,
-      shouldRetry: ({ error }) => error instanceof TransientError,
+      shouldRetry: ({ error }) => error instanceof TransientError && !(error instanceof GitHostError),
     });
-  if (saved.commit) await push(saved.commit, pushRef);
-  for (const { commit, suffix } of saved.side) await push(commit, pushRef + suffix);
+  const pushes = saved.side.map(({ commit, suffix }) => push(commit, pushRef + suffix));
+  if (saved.commit) pushes.push(push(saved.commit, pushRef));
+  // None may still be under way when the failure of another is reported.
+  await Promise.allSettled(pushes);
+  await Promise.all(pushes);
 }
 
-/** Commits and pushes what an attempt left. Safe to repeat: the commit is noted before it is pushed. */
-export async function saveWork(worktree: Worktree, note: RecoveryNote): Promise<SavedWork> {
+/** Commits what an attempt left. Safe to repeat: the commit is noted. */
+export async function commitAndNote(worktree: Worktree, note: RecoveryNote): Promise<SavedWork> {
   await worktree.stopProcesses();
   if (!note.saved) await worktree.restoreIfGone();
   const saved = note.saved ?? (await commitWork(worktree, note));
   await writeNote(worktree, { ...note, saved });
+  return saved;
+}
+
+export async function saveWork(worktree: Worktree, note: RecoveryNote): Promise<SavedWork> {
+  const saved = await commitAndNote(worktree, note);
   await pushWork(worktree, saved, note.push_ref);
   return saved;
 }

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { LIMITS } from "../../schema/limits.ts";
-import type { AttemptResult, LogChunk } from "../../schema/runner/protocol.ts";
+import type { AttemptResult, AttemptWait, LogChunk } from "../../schema/runner/protocol.ts";
 import { jsonBytes } from "../../schema/text.ts";
 import type { ResultFiles } from "./result-files.ts";
 
@@ -26,6 +26,7 @@ export class Outbox extends EventEmitter<{ news: [] }> {
   readonly #entries = new Map<string, Entry>();
   /** In order of waiting, so that a talkative attempt cannot starve the others. */
   readonly #withNews = new Set<string>();
+  readonly #waits = new Map<string, AttemptWait>();
   readonly #files: ResultFiles | undefined;
 
   /** Starts with the results that an earlier runner could not report. */
@@ -42,12 +43,26 @@ export class Outbox extends EventEmitter<{ news: [] }> {
     return [...this.#entries.keys()];
   }
 
+  get waiting(): AttemptWait[] {
+    return [...this.#waits.values()];
+  }
+
   get hasNews(): boolean {
     return this.#withNews.size > 0;
   }
 
-  open(attemptId: string): void {
-    this.#entries.set(attemptId, { text: "", sequence: 0, result: null });
+  open(attemptId: string, firstSequence = 0): void {
+    this.#entries.set(attemptId, { text: "", sequence: firstSequence, result: null });
+  }
+
+  /** Says why an attempt waits for the git host, or with `null` that it no longer does. */
+  setWaiting(attemptId: string, reason: string | null): void {
+    const isNews = this.#waits.has(attemptId) !== (reason !== null);
+    if (!isNews) return;
+    this.#update(attemptId, () => {
+      if (reason === null) this.#waits.delete(attemptId);
+      else this.#waits.set(attemptId, { attempt_id: attemptId, service: "git", reason });
+    });
   }
 
   log(attemptId: string, text: string): void {

@@ -53,7 +53,13 @@ export class Reporter {
   async run(registered: RunnerCredentials, cancel: (attemptId: string) => void, signal: AbortSignal): Promise<void> {
     let credentials = registered;
     const send: Send = async (batch) => {
-      const body = () => ({ ...batch, active: this.#outbox.active, draining: this.#draining, unfit: this.#unfit });
+      const body = () => ({
+        ...batch,
+        active: this.#outbox.active,
+        waiting: this.#outbox.waiting,
+        draining: this.#draining,
+        unfit: this.#unfit,
+      });
       const reply = await this.#link.report(credentials, body, signal, { hasContent: sizeOf(batch) > 0 });
       this.#outbox.acknowledge(batch);
       credentials = { ...credentials, lease_seconds: reply.lease_seconds ?? credentials.lease_seconds };

@@ -6,9 +6,9 @@ import { buffer } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { cleanEnv, folder } from "../support/files.ts";
 
-/** Serves a bare repository through `git http-backend`, and its LFS store through the batch API. */
+/** Serves a bare repository through `git http-backend`, and its LFS store through the batch API. `fault` may give a status to answer with. */
 export async function httpHost(bare) {
-  const host = { url: "", refusesUploads: false, lfsPaths: new Set() };
+  const host = { url: "", refusesUploads: false, lfsPaths: new Set(), fault: () => null };
   const stored = (id) => `lfs/objects/${id.slice(0, 2)}/${id.slice(2, 4)}/${id}`;
 
   function batch({ operation, objects }, origin) {
@@ -23,6 +23,8 @@ export async function httpHost(bare) {
   const server = createServer(async (request, response) => {
     const { pathname, search, origin } = new URL(request.url, host.url);
     const body = await buffer(request);
+    const status = host.fault(request);
+    if (status) return response.writeHead(status).end();
     if (pathname.endsWith("/objects/batch")) {
       host.lfsPaths.add(pathname);
       const asked = JSON.parse(body);
