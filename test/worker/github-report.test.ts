@@ -317,6 +317,11 @@ test("comments in resolved threads are left out, unless GitHub refuses to say wh
     github.fail(/graphql/, { status: 200, body: { errors: [{ message }] }, headers });
   refuse("API rate limit exceeded", usedUp());
   await expect(read()).rejects.toMatchObject({ retryable: true, retryAt: expect.closeTo(Date.now() + 900_000) });
+  refuse("Resource limits for this query exceeded.");
+  expect(await read()).not.toContain("Done");
+  refuse("Resource limits for this query exceeded.");
+  refuse("Resource limits for this query exceeded.");
+  await expect(read()).rejects.toMatchObject({ retryable: true, retryAt: null });
   refuse("Resource not accessible by integration");
   expect(await read()).toContain("Done");
 });

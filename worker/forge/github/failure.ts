@@ -7,6 +7,8 @@ import { ForgeError } from "../error.ts";
 const UNNAMED_PAUSE_MS = 60_000;
 const LONGEST_PAUSE_MS = 3_660_000;
 const MESSAGE_BYTES = 500;
+/** GitHub ends a query that takes too much time or memory. That depends on its load, so the same query may pass later. */
+const QUERY_CUT_SHORT = /resource limits|something went wrong while executing your query|couldn't respond .* in time/i;
 
 const headersSchema = z.record(z.string(), z.unknown());
 const refusalSchema = z.object({ response: z.object({ status: z.int(), headers: headersSchema }) });
@@ -41,5 +43,6 @@ export function toForgeError(error: unknown): ForgeError {
   const retryAt = limitedUntil(status, headers, message);
   const needed = status === 403 && retryAt === null && headers["x-accepted-github-permissions"];
   const text = `GitHub answered ${status}: ${message}${needed ? ` (the call needs the permission ${needed})` : ""}`;
-  return new ForgeError(text, retryAt !== null || status >= 500 || status === 408, retryAt, status);
+  const mayPass = status >= 500 || status === 408 || (status === 200 && QUERY_CUT_SHORT.test(message));
+  return new ForgeError(text, retryAt !== null || mayPass, retryAt, status);
 }

@@ -4,16 +4,19 @@ import { logError } from "../../log.ts";
 import { ForgeError } from "../error.ts";
 import type { GithubClient } from "./client.ts";
 
-const QUERY = `query ($owner: String!, $repo: String!, $number: Int!, $before: String) {
+const QUERY = `query ($owner: String!, $repo: String!, $number: Int!, $before: String, $size: Int!) {
   repository(owner: $owner, name: $repo) {
     pullRequest(number: $number) {
-      reviewThreads(last: 100, before: $before) {
+      reviewThreads(last: $size, before: $before) {
         pageInfo { hasPreviousPage startCursor }
         nodes { isResolved comments(last: 100) { nodes { fullDatabaseId } } }
       }
     }
   }
 }`;
+
+const PAGE_SIZE = 100;
+const SMALL_PAGE_SIZE = 10;
 
 const commentSchema = z.object({ fullDatabaseId: z.coerce.number() });
 const threadsSchema = z.object({
@@ -23,13 +26,24 @@ const threadsSchema = z.object({
 const answerSchema = z.object({ repository: z.object({ pullRequest: z.object({ reviewThreads: threadsSchema }) }) });
 type Answer = z.infer<typeof answerSchema>;
 
+/** A query that GitHub cut short may be too heavy at any time, so less is asked for before the call is put off. */
+async function readPage(github: GithubClient, number: number, before: string | null): Promise<Answer> {
+  try {
+    return await github.query(QUERY, { number, before, size: PAGE_SIZE }, answerSchema);
+  } catch (error) {
+    const wasCutShort = error instanceof ForgeError && error.status === 200 && error.retryable && !error.retryAt;
+    if (!wasCutShort) throw error;
+    return github.query(QUERY, { number, before, size: SMALL_PAGE_SIZE }, answerSchema);
+  }
+}
+
 /** The REST ids of the comments in resolved threads. A refusal leaves them in: that is better than no swarm. */
 export async function resolvedComments(github: GithubClient, number: number, maxPages: number): Promise<Set<number>> {
   const ids = new Set<number>();
   let before: string | null = null;
   try {
     for (let page = 0; page < maxPages; page++) {
-      const answer: Answer = await github.query(QUERY, { number, before }, answerSchema);
+      const answer: Answer = await readPage(github, number, before);
       const { pageInfo, nodes } = answer.repository.pullRequest.reviewThreads;
       for (const { comments } of nodes.filter((thread) => thread.isResolved))
         for (const comment of comments.nodes) ids.add(comment.fullDatabaseId);
