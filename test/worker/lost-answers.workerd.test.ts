@@ -4,7 +4,7 @@ import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { newCallId, Receipts } from "../../worker/durable/receipts.ts";
 import worker from "../../worker/index.ts";
-import { evict, get, poolWithRunner, task } from "../support/in-workerd.ts";
+import { call, get, poolWithRunner, task, until } from "../support/in-workerd.ts";
 
 /** Every other stub is broken, so only a caller that takes a new one gets an answer. */
 function losingAnswers(namespace) {
@@ -14,7 +14,6 @@ function losingAnswers(namespace) {
     (_, method) =>
     async (...given) => {
       await namespace.getByName(name)[method](...given);
-      await evict();
       throw Object.assign(new Error("The object was reset"), { retryable: true });
     };
   return { getByName: (name) => (stubs++ % 2 ? namespace.getByName(name) : new Proxy({}, { get: broken(name) })) };
@@ -41,8 +40,11 @@ test("a new swarm is answered as new, and only a real repeat as a repeat", async
 });
 
 test("an approval, a cancel and a retry each succeed, and a second retry is still refused", async () => {
-  const pool = await poolWithRunner();
-  const { route } = await pool.submit({ subtasks: [{ ...task("a"), approval: true }] });
+  const { id } = await call(201, "POST", "/v1/swarms", {
+    pool: "nobody",
+    subtasks: [{ ...task("a"), approval: true }],
+  });
+  const route = `/v1/swarms/${id}`;
   expect(await send("POST", `${route}/subtasks/a/approve`)).toBe(200);
   expect(await send("POST", `${route}/cancel`)).toBe(200);
   expect(await send("POST", `${route}/retry`, {})).toBe(200);
@@ -55,6 +57,9 @@ test("an answer starts one round", async () => {
   await pool.finish(await pool.got("a"), { success: false, question: "Which?" });
   expect(await send("POST", `${route}/subtasks/a/answer`, { text: "This" })).toBe(200);
   expect((await get(route)).subtasks[0].round).toBe(2);
+  // So that nothing is left to deliver once the runner's stand-in is gone.
+  await until(() => pool.seen.length === 2);
+  await pool.finish(pool.seen[1]);
 });
 
 test("a runner is removed once", async () => {
