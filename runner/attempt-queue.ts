@@ -122,7 +122,8 @@ export class AttemptQueue {
       resources,
       signal,
       log: stream.write,
-      setWaiting: (reason) => outbox.setWaiting(attempt_id, reason && cutText(secrets.mask(reason), WAIT_REASON_BYTES)),
+      setWaiting: (reason, service) =>
+        outbox.setWaiting(attempt_id, reason && cutText(secrets.mask(reason), WAIT_REASON_BYTES), service),
       keepFinished: (outcome, tip) => {
         if (signal.aborted) return;
         finishedWork.write({ assignment, outcome: toReported(assignment, outcome, secrets), tip });

@@ -32,7 +32,7 @@ const LAST_REPORT_WAIT_MS = 3000;
 
 /** A local run has a person waiting, who is better served by the error. */
 export function startRunner(options: RunnerOptions): Promise<Runner> {
-  return options.isOnlyRunner ? start(options) : onceThereIsRoom(() => start(options), options.log);
+  return options.isOnlyRunner ? start(options) : onceThereIsRoom(options.dir, () => start(options), options.log);
 }
 
 async function start(options: RunnerOptions): Promise<Runner> {

@@ -1,6 +1,6 @@
 // What every kind of attempt is given, and what it gives back.
 
-import type { Assignment, AttemptResultInput, Workspace } from "../../schema/runner/protocol.ts";
+import type { Assignment, AttemptResultInput, Service, Workspace } from "../../schema/runner/protocol.ts";
 import { messageOf } from "../../schema/text.ts";
 import type { CopiedFile } from "../copied-files.ts";
 import type { DiskWatch } from "../disk/watch.ts";
@@ -46,8 +46,8 @@ export interface Attempt {
   skillsRoot?: string | undefined;
   signal: AbortSignal;
   log(text: string): void;
-  /** Tells the server why the attempt waits for the git host, or with `null` that it no longer does. */
-  setWaiting(reason: string | null): void;
+  /** Tells the server why the attempt waits for `service`, by default the git host, or with `null` that it no longer does. */
+  setWaiting(reason: string | null, service?: Service): void;
   /** Stores the outcome of work that left the commit `tip`. After a restart, only its push and its check are made. */
   keepFinished(outcome: AttemptOutcome, tip: string): void;
   /** Clean-up, run last in, first out once the result is on its way. */

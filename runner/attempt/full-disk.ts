@@ -33,13 +33,18 @@ export async function failedOfFullDisk(disk: DiskWatch, outcome: AttemptOutcome,
 }
 
 /** Gives whether there is room now. */
-async function waitForRoom({ resources: { disk }, signal, log }: Attempt): Promise<boolean> {
+async function waitForRoom({ resources: { disk }, signal, log, setWaiting }: Attempt): Promise<boolean> {
   if (disk.shortage === null) return !signal.aborted;
   log(`The work is kept, and waits for the runner: ${disk.shortage}\n`);
-  return withTimeLimit("The wait for room", LONGEST_WAIT_SECONDS, signal, (limit) => disk.untilRoom(limit)).then(
-    () => true,
-    () => false,
-  );
+  setWaiting(disk.shortage, "disk");
+  try {
+    await withTimeLimit("The wait for room", LONGEST_WAIT_SECONDS, signal, (limit) => disk.untilRoom(limit));
+    return true;
+  } catch {
+    return false;
+  } finally {
+    setWaiting(null);
+  }
 }
 
 /** Repeats a step that follows finished work, such as its save, once the disk that stopped it has room. */

@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import { LIMITS } from "../../schema/limits.ts";
-import type { AttemptResult, AttemptWait, LogChunk } from "../../schema/runner/protocol.ts";
+import type { AttemptResult, AttemptWait, LogChunk, Service } from "../../schema/runner/protocol.ts";
 import { jsonBytes } from "../../schema/text.ts";
 import type { ResultFiles } from "./result-files.ts";
 
@@ -55,13 +55,13 @@ export class Outbox extends EventEmitter<{ news: [] }> {
     this.#entries.set(attemptId, { text: "", sequence: firstSequence, result: null });
   }
 
-  /** Says why an attempt waits for the git host, or with `null` that it no longer does. */
-  setWaiting(attemptId: string, reason: string | null): void {
+  /** Says why an attempt waits for `service`, or with `null` that it no longer does. */
+  setWaiting(attemptId: string, reason: string | null, service: Service = "git"): void {
     const isNews = this.#waits.has(attemptId) !== (reason !== null);
     if (!isNews) return;
     this.#update(attemptId, () => {
       if (reason === null) this.#waits.delete(attemptId);
-      else this.#waits.set(attemptId, { attempt_id: attemptId, service: "git", reason });
+      else this.#waits.set(attemptId, { attempt_id: attemptId, service, reason });
     });
   }
 

@@ -7,6 +7,8 @@ import { folder, git, repository } from "../support/files.ts";
 import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 import { smallDisk } from "./small-disk.ts";
 
+vi.setConfig({ testTimeout: 120_000 });
+
 const eventually = (check) => vi.waitFor(check, { timeout: 40_000, interval: 100 });
 
 async function setUp({ isFull = null } = {}) {
@@ -33,10 +35,8 @@ async function setUp({ isFull = null } = {}) {
     openGate: () => writeFileSync(`${notes}/open`, ""),
     waitsForRoom: ({ id }) =>
       eventually(async () => {
-        const [{ attempt_id }] = (await server.get(`/v1/swarms/${id}`)).subtasks;
-        expect((await server.call("GET", `/v1/swarms/${id}/attempts/${attempt_id}/log`)).text).toMatch(
-          /The work is kept/,
-        );
+        const [{ status, reason }] = (await server.get(`/v1/swarms/${id}`)).subtasks;
+        expect([status, reason]).toEqual(["running", expect.stringMatching(/^Waiting for room.*its disk is full/)]);
       }),
     async completed(swarm) {
       const ended = await server.ended(swarm);
@@ -109,8 +109,14 @@ test("a check that meets a full disk is run again, and the work is not", async (
 
 test("a result that found no room is written once there is, and outlasts a kill", async () => {
   const { server, disk, runner, startRunner, submit, atGate, openGate, runs, completed } = await setUp();
-  const swarm = await submit({ run: `${COUNT}; ${GATE}; seq 9000`, needs_worktree: false }, { repo: undefined });
+  const swarm = await submit(
+    { run: `${COUNT}; echo begun; ${GATE}; seq 9000`, needs_worktree: false },
+    { repo: undefined },
+  );
   await atGate();
+  // A server that stops before it has had a report takes the attempt for undelivered.
+  const log = `/v1/swarms/${swarm.id}/attempts/${swarm.id}-1/log`;
+  await eventually(async () => expect((await server.call("GET", log)).text).toContain("begun"));
   await server.restart(async () => {
     disk.fill();
     openGate();
@@ -118,7 +124,8 @@ test("a result that found no room is written once there is, and outlasts a kill"
     await eventually(() => expect(runner.output()).toMatch(/takes no work while its disk is full/));
     disk.free();
     const results = `${disk.outside}/runner/v1/results`;
-    await eventually(() => JSON.parse(readFileSync(`${results}/${readdirSync(results)[0]}`, "utf8")));
+    const stored = await eventually(() => JSON.parse(readFileSync(`${results}/${readdirSync(results)[0]}`, "utf8")));
+    expect(stored).toMatchObject({ success: true, error: null });
     await runner.stop("SIGKILL");
   });
   startRunner();
