@@ -102,9 +102,9 @@ test("the shipped templates deploy cleanly, none has a schedule, and no reviewer
   expect(files.filter(({ status, message }) => status !== "loaded" || message)).toEqual([]);
   const { templates } = await server.get("/v1/templates?project=shipped");
   expect(templates.map(({ name, triggers }) => [name, ...triggers].join())).toEqual([
-    "fix,github",
+    "fix,github,gitea",
     "nightly",
-    "review,github",
+    "review,github,gitea",
   ]);
   const { subtasks } = await server.expectStatus(200, "POST", "/v1/templates/review/preview?project=shipped");
   expect(subtasks.map(({ stage, placement }) => `${stage} ${placement}`).join()).toBe(
