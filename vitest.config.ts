@@ -35,6 +35,8 @@ export default defineConfig({
             wrangler: { configPath: "./wrangler.toml" },
             remoteBindings: false,
             miniflare: {
+              // Objects work on after a test has ended, and with it its stand-in for `fetch`. No request leaves.
+              outboundService: () => new Response("No test answers this request", { status: 503 }),
               bindings: {
                 SWARMDEX_TOKEN: "test-admin-token",
                 SWARMDEX_LOCAL: "true",

@@ -11,9 +11,6 @@ import { LongValues } from "../../worker/durable/long-values.ts";
 import { awkwardFigures, awkwardText } from "../support/awkward.ts";
 import { evict, get, pass, poolWithRunner, task, until } from "../support/in-workerd.ts";
 
-// A pool may still call its runner after a test has ended, and with it the runner's stand-in.
-vi.stubGlobal("fetch", async () => new Response(null, { status: 202 }));
-
 /** What an answer holds beside its texts, in these tests. */
 const REST_BYTES = 64 * 1024;
 const tasks = (count, prefix = "t") => Array.from({ length: count }, (_, index) => task(prefix + index));
