@@ -1,9 +1,9 @@
 // Tells a refusal that is final from an outage that is waited out, and words each for a person.
 import { APICallError } from "ai";
 import { z } from "zod";
+import { retryAfterMs } from "../../schema/retry-after.ts";
 import type { Settings } from "../../schema/settings.ts";
 import { cutText, messageOf, oneLine } from "../../schema/text.ts";
-import { retryAfterMs } from "../durable/retry-after.ts";
 import { EdgeError, ModelOutage } from "./error.ts";
 
 const MESSAGE_BYTES = 1000;

@@ -1,5 +1,5 @@
+import { retryAfterMs } from "../../schema/retry-after.ts";
 import { messageOf } from "../../schema/text.ts";
-import { retryAfterMs } from "../durable/retry-after.ts";
 import type { Env } from "../env.ts";
 import { hmac } from "./hmac.ts";
 

@@ -1,6 +1,7 @@
 // What the relay saw of a call to the model that failed, and that the agent programs do not pass on.
 import type { IncomingHttpHeaders } from "node:http";
 import { z } from "zod";
+import { retryAfterMs } from "../../../schema/retry-after.ts";
 import { parseJsonOrUndefined } from "../../../schema/text.ts";
 import { secondsUntil } from "../pauses.ts";
 
@@ -25,17 +26,12 @@ const errorSchema = z.object({ code: z.string().catch(""), message: z.string() }
 export function setbackOfAnswer(status: number, headers: IncomingHttpHeaders, body: string): Setback {
   if (status === PROXY_WANTS_LOGIN) return MISCONFIGURED;
   const limit = usageLimitSchema.safeParse(parseJsonOrUndefined(body)).data;
-  const seconds = limit ? secondsUntil(limit.error.resets_at) : retryAfterSeconds(headers["retry-after"]);
+  const askedSeconds = Math.ceil(retryAfterMs(headers["retry-after"]) / 1000) || null;
+  const seconds = limit ? secondsUntil(limit.error.resets_at) : askedSeconds;
   return { seconds, isMisconfigured: false };
 }
 
 export function setbackOfError(error: unknown): Setback {
   const { code = "", message = "" } = errorSchema.safeParse(error).data ?? {};
   return { seconds: null, isMisconfigured: TLS_FAULT.test(code) || REFUSED_TUNNEL.test(message) };
-}
-
-/** `Retry-After` is seconds or a date. */
-function retryAfterSeconds(header = ""): number | null {
-  const seconds = /^\d+$/.test(header) ? Number(header) : secondsUntil(Date.parse(header) / 1000);
-  return Number.isFinite(seconds) ? seconds : null;
 }
