@@ -19,7 +19,8 @@ export class Reporter {
   #unreachable: string | undefined;
   #draining = false;
   #unfit: string | null = null;
-  #conditionIsNews = false;
+  /** The first report goes at once: it tells the server which attempts outlasted a restart. */
+  #conditionIsNews = true;
   #closing = false;
   #wake = (): void => {};
 

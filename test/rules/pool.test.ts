@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { registrationSchema, reportSchema } from "../../schema/runner/protocol.ts";
 import { attemptId } from "../../worker/exchange.ts";
 import { deliverToEdge } from "../../worker/pool/edge-delivery.ts";
@@ -112,6 +112,44 @@ test("a full runner gets more work once a result frees its slot", async () => {
   await pool.report({ results: [succeeded(first)] });
   await setImmediate();
   expect(pool.started).toEqual([first, attemptId(B, 2)]);
+});
+
+/** The runner got the attempt, and the server stopped before it had stored that. */
+async function restartedAfterDelivery() {
+  const pool = new TestPool();
+  const attempt = await pool.want(A);
+  pool.stored.demands = [];
+  pool.stored.leases[0].phase = "granted";
+  pool.restart();
+  return { pool, attempt };
+}
+
+describe.each([
+  ["registers again", (pool) => pool.register()],
+  ["is down", (pool) => Object.assign(pool, { post: async () => ({ ok: false, reason: "down", retryAfterMs: 0 }) })],
+])("after a restart just after a delivery, if the runner %s", (_, happen) => {
+  async function inDoubt() {
+    const { pool, attempt } = await restartedAfterDelivery();
+    happen(pool);
+    await pool.pass(1000);
+    expect([pool.heard.losses, pool.started]).toEqual([[], [attempt]]);
+    return { pool, attempt };
+  }
+
+  test("it keeps an attempt that it reports", async () => {
+    const { pool, attempt } = await inDoubt();
+    expect(await pool.report({ active: [attempt] })).toEqual([]);
+    await pool.report({ results: [succeeded(attempt)] });
+    expect([pool.heard.losses, pool.heard.results]).toEqual([[], [attempt]]);
+  });
+
+  test.each(["reports without it", "stays silent"])("the attempt is handed back if it %s", async (how) => {
+    const { pool } = await inDoubt();
+    if (how === "reports without it") await pool.report();
+    else await pool.pass(2 * LEASE_MS);
+    await pool.pass(how === "stays silent" ? 2 * LEASE_MS : 0);
+    expect(pool.heard.losses).toEqual(["returned"]);
+  });
 });
 
 test("work that fits no idle runner starts once one registers again with its label", async () => {

@@ -2,7 +2,7 @@
 import { backoffMs } from "../../durable/backoff.ts";
 import type { ClaimReply } from "../../exchange.ts";
 import type { PostOutcome } from "../../webhooks/signed-post.ts";
-import { applyNotice, loseLease, renewLease } from "./leases.ts";
+import { applyNotice, doubtLease, loseLease, renewLease } from "./leases.ts";
 import {
   freeSlot,
   type Lease,
@@ -34,9 +34,9 @@ export function applyConnection({ pool, now }: PoolContext, id: string): void {
   updateRunner(pool, runner, { unreachable, ...seenAt(now) });
 }
 
-/** Those of `tickets` that no runner has accepted, and that have not ended meanwhile. */
+/** Those of `tickets` that are still to be delivered, and that have not ended meanwhile. */
 export function stillStarting(pool: PoolState, tickets: readonly number[]): Lease[] {
-  return tickets.flatMap((ticket) => pool.leases.get(ticket) ?? []).filter((lease) => lease.phase !== "held");
+  return tickets.flatMap((ticket) => pool.leases.get(ticket) ?? []).filter((lease) => pool.starting.has(lease));
 }
 
 export function applyClaimReply({ pool, now }: PoolContext, swarm: string, reply: ClaimReply): void {
@@ -85,7 +85,9 @@ export function applyWebhookOutcome(context: PoolContext, sent: Sent, outcome: D
     return;
   }
   for (const lease of [...pool.starting].filter((each) => each.runner === runner.id)) {
-    returnLease(pool, lease, outcome.reason);
+    const mayHaveArrivedEarlier = lease.phase === "granted" && lease.ticket <= pool.serialAtLoad;
+    if (mayHaveArrivedEarlier) doubtLease(pool, lease);
+    else returnLease(pool, lease, outcome.reason);
   }
   // It registered again meanwhile, so the failure was its old address's or its old secret's.
   if (runner.secret !== sent.runner.secret) return;

@@ -36,6 +36,11 @@ export function renewLease(context: PoolContext, lease: Lease): void {
   saveLease(pool, Object.assign(lease, { phase: "held", silence: freshSilence(context) }), when);
 }
 
+/** To hand back an attempt that the runner may have finished would run it twice, so its next report decides. */
+export function doubtLease(pool: PoolState, lease: Lease): void {
+  saveLease(pool, Object.assign(lease, { phase: "in_doubt" }));
+}
+
 /** Frees the slot at once. The cancel goes out no later than the work that takes its place. */
 function revokeLease(pool: PoolState, lease: Lease): void {
   freeSlot(pool, lease);

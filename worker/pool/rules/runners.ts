@@ -4,7 +4,7 @@ import { type Refusal, refuse } from "../../../schema/result.ts";
 import type { AttemptResult, Registration, Report } from "../../../schema/runner/protocol.ts";
 import { cutText } from "../../../schema/text.ts";
 import { isEdge, registered } from "./edge.ts";
-import { LEASE_SLACK, leaseOf, loseLease, noteQuiet, renewLease } from "./leases.ts";
+import { doubtLease, LEASE_SLACK, leaseOf, loseLease, noteQuiet, renewLease } from "./leases.ts";
 import { endModelPauses, isLastToLackModel, isPauseOfOneModel, pauseModel } from "./model-pauses.ts";
 import { forItem } from "./set-aside.ts";
 import {
@@ -51,7 +51,8 @@ export function register(
   }
   // Its earlier process may have begun these. The new one would begin them again, under the same id and ref.
   for (const lease of [...pool.starting].filter((each) => each.runner === id)) {
-    loseLease(pool, lease, "returned", `Runner ${id} started again before it had accepted the attempt`);
+    if (lease.phase === "granted") doubtLease(pool, lease);
+    else loseLease(pool, lease, "returned", `Runner ${id} started again before it had accepted the attempt`);
   }
   pool.runners.put(id, {
     ...registration,
@@ -147,7 +148,16 @@ export function heartbeat(context: PoolContext, id: string, report: Report): str
       if (pool.leases.changed.has(lease.ticket)) saveLease(pool, lease);
     });
   }
+  // A report of the edge speaks for one attempt alone.
+  if (!isEdge(runner)) returnUnreported(pool, id);
   return cancel;
+}
+
+/** A report holds each lease that it names, so the runner lacks those that are still in doubt after it. */
+function returnUnreported(pool: PoolState, id: string): void {
+  for (const lease of pool.slots.get(id) ?? []) {
+    if (lease.phase === "in_doubt") loseLease(pool, lease, "returned", `Runner ${id} does not have the attempt`);
+  }
 }
 
 /** The lease lasts while the result is on its way to the swarm. A failure may also ask for a pause. */

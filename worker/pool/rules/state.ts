@@ -61,8 +61,9 @@ export interface Lease {
   need?: Need;
   runner: string;
   /** `reserved` until the swarm gives it work, `granted` until the runner accepts that, then `held`.
-   * Storage may still say `granted`. After a restart a report then holds it, or it is delivered again. */
-  phase: "reserved" | "granted" | "held";
+   * Storage may still say `granted`. After a restart a report then holds it, or it is delivered again.
+   * One that the runner may have, and that cannot be delivered again, is `in_doubt` until the runner's next report. */
+  phase: "reserved" | "granted" | "in_doubt" | "held";
   silence: Deadline;
   /** The end of the attempt's time limit or, while it waits, of the time that it may wait. */
   timeout: Deadline | null;
@@ -170,8 +171,10 @@ export interface PoolState {
   /** No lease has a deadline before this. */
   next_deadline: number | null;
   slots: Map<string, Set<Lease>>;
-  /** Leases that no runner has accepted yet. */
+  /** Leases that are still to be delivered. */
   starting: Set<Lease>;
+  /** Tickets up to this one came from storage, which may not know that their runner accepted them. */
+  serialAtLoad: number;
   outboxes: Map<string, Outbox>;
   lastReportId: number;
   /** The ids of swarms, runners and attempts on which a rule threw, and until when the rules pass them over. */
@@ -199,6 +202,7 @@ export function indexPool(stored: StoredPool, leaseMs: number, now: number): Poo
     next_deadline: null,
     slots: new Map(),
     starting: new Set(),
+    serialAtLoad: stored.serial,
     outboxes: new Map(),
     lastReportId: 0,
     setAside: new Map(),
@@ -238,7 +242,7 @@ export function seenAt(now: number): Pick<Runner, "seen_at" | "expires_at"> {
 export function saveLease(pool: PoolState, lease: Lease, when: When = "now"): void {
   pool.leases.put(lease.ticket, lease, when);
   pool.slots.set(lease.runner, (pool.slots.get(lease.runner) ?? new Set<Lease>()).add(lease));
-  if (lease.phase === "held") pool.starting.delete(lease);
+  if (lease.phase === "held" || lease.phase === "in_doubt") pool.starting.delete(lease);
   else pool.starting.add(lease);
   noteDeadlines(pool, lease);
 }
