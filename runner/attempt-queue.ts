@@ -146,7 +146,9 @@ export class AttemptQueue {
     stream.end();
     const result = toReported(assignment, outcome, secrets);
     const isResumable = this.#resumable.delete(attempt_id);
-    const wasCutOffByStop = signal.reason instanceof TransientError && result.retryable;
+    // A stop during a wait for room ends as a hand-back, which asks for a pause.
+    const wouldRunAgain = result.retryable || result.pause_seconds !== null;
+    const wasCutOffByStop = signal.reason instanceof TransientError && wouldRunAgain;
     if (isResumable && wasCutOffByStop) {
       log(`${title} is done but for its push or its check, and goes on at the next start`);
     } else {

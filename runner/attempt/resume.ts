@@ -2,10 +2,12 @@
 import { messageOf } from "../../schema/text.ts";
 import { TransientError } from "../failure.ts";
 import type { FinishedRecord } from "../finished-work.ts";
+import { watchUntracked } from "../git/as-committed.ts";
 import type { Clone } from "../git/clone.ts";
 import { type Attempt, type AttemptOutcome, workspaceOf } from "./attempt.ts";
 import { checkDue, withCheck } from "./check.ts";
 import { copyFilesIn, prepareExecution } from "./execution.ts";
+import { checkDespiteFullDisk, despiteFullDisk } from "./full-disk.ts";
 import { waitForGitHost } from "./git-host-wait.ts";
 import { withError, withFailedPush } from "./outcome.ts";
 import { openWorktree } from "./set-up-worktree.ts";
@@ -20,7 +22,7 @@ export async function resumeFinished(attempt: Attempt, { outcome, tip }: Finishe
   });
   try {
     await waitForGitHost(attempt, async () => {
-      await repositories.leftovers.pushNow(push_ref);
+      await despiteFullDisk(attempt, () => repositories.leftovers.pushNow(push_ref));
       if (outcome.ref) await requirePushed(attempt, clone, outcome.ref, tip);
     });
   } catch (error) {
@@ -45,7 +47,8 @@ async function checkAfresh(
   outcome: AttemptOutcome,
   tip: string,
 ): Promise<AttemptOutcome> {
-  const { worktree, setUp, remove } = await waitForGitHost(attempt, () => openWorktree(attempt, clone, tip));
+  const open = () => despiteFullDisk(attempt, () => openWorktree(attempt, clone, tip));
+  const { worktree, setUp, remove } = await waitForGitHost(attempt, open);
   attempt.onCleanUp(remove);
   const execution = await prepareExecution(attempt, { kind: "worktree", worktree });
   await copyFilesIn(attempt, worktree.directory);
@@ -54,5 +57,6 @@ async function checkAfresh(
     () => null,
     () => workspaceOf(attempt).setup,
   );
-  return withCheck(attempt, execution, outcome, { setup });
+  const tidy = await watchUntracked(worktree);
+  return checkDespiteFullDisk(attempt, () => withCheck(attempt, execution, outcome, { setup }), tidy);
 }

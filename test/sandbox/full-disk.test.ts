@@ -107,6 +107,20 @@ test("a check that meets a full disk is run again, and the work is not", async (
   expect([runs(), runs("checks")]).toEqual([1, 2]);
 });
 
+test("a runner that is stopped while a check waits for room goes on from the finished work", async () => {
+  const { waitsForRoom, disk, runner, startRunner, submit, atGate, openGate, runs, completed } = await setUp();
+  const swarm = await submit({ run: `${COUNT}; echo done > a`, check: `${GATE}; seq 99999 > built`, max_rounds: 1 });
+  await atGate();
+  disk.fill();
+  openGate();
+  await waitsForRoom(swarm);
+  await runner.stop();
+  disk.free();
+  startRunner();
+  await completed(swarm);
+  expect(runs()).toBe(1);
+});
+
 test("a result that found no room is written once there is, and outlasts a kill", async () => {
   const { server, disk, runner, startRunner, submit, atGate, openGate, runs, completed } = await setUp();
   const swarm = await submit(
