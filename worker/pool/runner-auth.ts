@@ -2,7 +2,7 @@
 
 import { drizzle } from "drizzle-orm/d1";
 import type { MiddlewareHandler } from "hono";
-import { credentialsSchema, reportSchema } from "../../schema/runner/protocol.ts";
+import { credentialsSchema } from "../../schema/runner/protocol.ts";
 import { pools } from "../../schema/tables/pools.ts";
 import { ADMIN, bearerHash, type Caller, hasScope, invalidToken } from "../auth/caller.ts";
 import { findLiveToken, orUnavailable } from "../auth/token-store.ts";
@@ -44,12 +44,12 @@ export const undoIfRevoked: MiddlewareHandler<AppEnv> = async (c, next) => {
   throw invalidToken();
 };
 
-/** The pool checks the token with each report. A large one is not read until an empty one has passed that check. */
+/** The pool checks the token with each report. A large one is not read until its token has passed that check. */
 export const screenReport: MiddlewareHandler<AppEnv> = async (c, next) => {
   const hash = await bearerHash(c);
   if (Number(c.req.header("content-length") ?? Number.POSITIVE_INFINITY) > SMALL_REPORT_BYTES) {
     const id = (c.req.param("id") ?? "").slice(0, 256);
-    unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).report(id, hash, reportSchema.parse({})));
+    unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).checkToken(id, hash));
   }
   await next();
 };
