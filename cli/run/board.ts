@@ -87,6 +87,8 @@ export class Board {
       Object.assign(row, placeOfStage(subtask.stage));
       row.asks = awaitsAnswer(subtask);
       if (subtask.skipped) row.status = "skipped";
+      // Nor that one which runs has begun or ceased to wait for a service.
+      if (subtask.status === "running" && row.status === "running") row.reason = subtask.reason;
     }
   }
 

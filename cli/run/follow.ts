@@ -101,6 +101,7 @@ export async function follow(
 
   let listening = listen();
   let pauseMs = QUIET_MS;
+  let readAt = Date.now();
   try {
     for (;;) {
       if (interrupted.aborted && !cancelSent) await cancel();
@@ -108,9 +109,11 @@ export async function follow(
       wakeUp = new AbortController();
       if (!sawEnd || isServerDown) await pause(pauseMs, wakeUp.signal);
 
-      // Why a swarm waits is no event, so it is read whenever the stream is quiet.
+      // Why a swarm waits is no event, so it is read whenever the stream is quiet, and now and then while it is not.
       const wasQuiet = !hasNewEvents;
-      const isReadDue = wasQuiet || sawEnd || mayHaveQuestion;
+      const isStale = Date.now() - readAt >= LONGEST_PAUSE_MS;
+      const isReadDue = wasQuiet || isStale || sawEnd || mayHaveQuestion;
+      if (isReadDue) readAt = Date.now();
       mayHaveQuestion = false;
       const overview = isReadDue ? await readUnlessDown(() => client.overview(id)) : null;
       pauseMs = wasQuiet && !isServerDown ? Math.min(pauseMs * 2, LONGEST_PAUSE_MS) : QUIET_MS;

@@ -77,3 +77,14 @@ test("a row names its round and why it was sent back, and one that asks comes fi
     expect.stringContaining("1 asking, 1 running"),
   ]);
 });
+
+test("a running subtask's wait stays on its row through the events of others, until it is over", () => {
+  const board = new Board({ subtasks: subtasks.slice(0, 2) }, new Map());
+  const read = (reason) => board.refresh([{ id: "t0", stage: 0, status: "running", reason }]);
+  board.apply(event("t0", "running"));
+  read("Waiting for the git host");
+  board.apply(event("t1", "running"));
+  expect(board.lines(3)[0].text).toMatch(/t0 .*Waiting for the git host$/);
+  read(null);
+  expect(board.lines(3)[0].text).not.toMatch(/Waiting/);
+});
