@@ -26,7 +26,11 @@ function tryAgainOrFail(job: Job, cause: unknown, triedAt: number): void {
 }
 
 /** Waiting within the attempt keeps the steps that have been paid for. The pool ends a wait that lasts too long. */
-function waitFor(job: Job, service: Service, { message: reason, retryAt }: ModelOutage | ForgeError): void {
+function waitFor(
+  job: Job,
+  service: Exclude<Service, "disk">,
+  { message: reason, retryAt }: ModelOutage | ForgeError,
+): void {
   const now = Date.now();
   const failures = (job.wait?.failures ?? 0) + 1;
   const askedMs = Math.max(0, (retryAt ?? now) - now);
