@@ -9,7 +9,7 @@ import { subtaskPageSchema, swarmPageSchema, swarmSchema } from "../../schema/sw
 import { jsonBytes } from "../../schema/text.ts";
 import { LongValues } from "../../worker/durable/long-values.ts";
 import { awkwardFigures, awkwardText } from "../support/awkward.ts";
-import { evict, get, pass, poolWithRunner, task, until } from "../support/in-workerd.ts";
+import { call, evict, get, pass, poolWithRunner, task, until } from "../support/in-workerd.ts";
 
 /** What an answer holds beside its texts, in these tests. */
 const REST_BYTES = 64 * 1024;
@@ -127,4 +127,35 @@ test("a page of swarms with long reasons ends early, and the next goes on from t
   const second = await get(`/v1/swarms?q=long&limit=1000&cursor=${first.next_cursor}`);
   expect(jsonBytes(first)).toBeLessThan(LIMITS.answerTextBytes + REST_BYTES);
   expect(new Set([...first.swarms, ...second.swarms].map(({ id }) => id)).size).toBe(200);
+});
+
+test("the largest subtask, with the longest notes and history, fits its row", async () => {
+  const pool = await poolWithRunner();
+  const context = { metadata: { blob: "x".repeat(LIMITS.subtaskBytes - 2000) } };
+  const swarm = await pool.submit({ subtasks: [{ ...task("a"), context }] });
+  const escaped = (bytes) => `x${"\u0001".repeat(bytes - 1)}`;
+  const side_work = Array(10).fill({ name: escaped(100), ref: "語".repeat(512) });
+  const retry = (status, notes) => call(status, "POST", `${swarm.route}/retry`, { notes });
+  for (let tries = 1; tries <= 22; tries++) {
+    // The pools of earlier tests may still deliver work.
+    const assignment = await until(() => pool.seen.filter((each) => each.attempt_id.includes(swarm.id))[tries - 1]);
+    await pool.finish(assignment, { success: false, error: escaped(100_000), model: escaped(256), side_work });
+    if (tries === 1) expect((await retry(422, { a: escaped(16_000) })).detail).toMatch(/notes .* 64 KiB/);
+    await retry(200, tries === 1 ? { a: escaped(10_900) } : {});
+  }
+  const query = "SELECT octet_length(state) + octet_length(node) + octet_length(spec) AS bytes FROM tasks";
+  const { bytes } = await runInDurableObject(swarm.object(), (_, { storage }) => storage.sql.exec(query).one());
+  expect(bytes).toBeLessThan(1_850_000);
+});
+
+test("a large report from a runner with a full disk brings it no work", async () => {
+  const pool = await poolWithRunner();
+  await pool.report({ unfit: "Its disk is full" });
+  const swarm = await pool.submit({ subtasks: [task("a")] });
+  await pass(1, swarm.object, pool.object);
+  await pool.report({ unfit: "Its disk is full", logs: [{ attempt_id: "gone", text: "x".repeat(70_000) }] });
+  await pass(1, pool.object);
+  expect((await get(swarm.route)).subtasks[0]).toMatchObject({ status: "pending", attempts: 0 });
+  await pool.report({});
+  await pool.got("a");
 });

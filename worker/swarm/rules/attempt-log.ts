@@ -15,6 +15,8 @@ import type { Transition } from "./transition.ts";
 const REASON_BYTES = { subtask: 400, step: 4000 };
 const MOST_RETURNS_KEPT = 10;
 const MOST_ATTEMPTS_KEPT = 100;
+/** A task's row holds 2 MB. Its spec may take 1.5 MiB, and notes, feedback and the next attempt need room too. */
+const HISTORY_BYTES = 96 * 1024;
 const PATH_BYTES = 256;
 const MODEL_BYTES = 256;
 const SIDE_WORK = { most: 10, nameBytes: 100 };
@@ -112,14 +114,25 @@ export function returnsInARow(history: readonly AttemptRecord[]): number {
   return history.slice(lastTaken + 1).length;
 }
 
+/** The oldest entries, for which the newer ones leave no room. The last is never among them. */
+function beyondBytes(history: readonly AttemptRecord[]): AttemptRecord[] {
+  let bytes = 0;
+  for (const [index, attempt] of [...history.entries()].toReversed()) {
+    bytes += jsonBytes(attempt);
+    if (bytes > HISTORY_BYTES) return history.slice(0, Math.min(index + 1, history.length - 1));
+  }
+  return [];
+}
+
 /** The history without its oldest entries. Returns use up no attempt and people can retry, so nothing else bounds it. */
 export function trimHistory(tx: Transition, { state }: Task): AttemptRecord[] {
   const { history, work } = state;
-  if (history.length <= MOST_RETURNS_KEPT) return history;
   const oldReturns = history.filter(({ outcome }) => outcome === "returned").slice(0, -MOST_RETURNS_KEPT);
   const oldAttempts = history.filter(({ outcome }) => outcome !== "returned").slice(0, -MOST_ATTEMPTS_KEPT);
+  const tooMany = new Set([...oldReturns, ...oldAttempts]);
+  const tooLong = beyondBytes(history.filter((attempt) => !tooMany.has(attempt)));
   const forgotten = new Set<AttemptRecord>();
-  for (const attempt of [...oldReturns, ...oldAttempts]) {
+  for (const attempt of [...tooMany, ...tooLong]) {
     // D1 sums the spend, so it must have the report first.
     const isRecorded = attempt.report === null || attempt.report.revision <= tx.swarm.outbox.recorded;
     const holdsWork = attempt.ticket === work?.ticket || attempt.ticket === work?.commit?.ticket;

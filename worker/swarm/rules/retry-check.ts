@@ -4,7 +4,7 @@ import { type Answer, answer, type Refusal, refuse } from "../../../schema/resul
 import { isWaiting } from "../../../schema/swarm/lifecycle.ts";
 import type { RetryRequest } from "../../../schema/swarm/retry.ts";
 import { assignStages } from "../../../schema/swarm/stages.ts";
-import { byteLength } from "../../../schema/text.ts";
+import { sentBytes } from "../../../schema/text.ts";
 import { budgetSpent } from "./budget.ts";
 import { ALREADY_PUBLISHING, unknownSubtask } from "./commands.ts";
 import { type Fallout, falloutOf } from "./operations/invalidate.ts";
@@ -78,7 +78,7 @@ export function checkNotes(swarm: SwarmState, notes: RetryRequest["notes"]): Ref
     refuse(422, "notes_too_long", `The notes of ${whose} would be over the limit of ${formatBytes(limit)}`);
   let total = 0;
   for (const { node, state } of swarm.subtasks.values()) {
-    const bytes = byteLength(state.notes.join("") + (added.get(node.id) ?? ""));
+    const bytes = sentBytes(state.notes.join("") + (added.get(node.id) ?? ""));
     if (bytes > LIMITS.subtaskNotesBytes) return tooLong(`subtask "${node.id}"`, LIMITS.subtaskNotesBytes);
     total += bytes;
   }
