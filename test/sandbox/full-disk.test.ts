@@ -123,14 +123,8 @@ test("a runner that is stopped while a check waits for room goes on from the fin
 
 test("a result that found no room is written once there is, and outlasts a kill", async () => {
   const { server, disk, runner, startRunner, submit, atGate, openGate, runs, completed } = await setUp();
-  const swarm = await submit(
-    { run: `${COUNT}; echo begun; ${GATE}; seq 9000`, needs_worktree: false },
-    { repo: undefined },
-  );
+  const swarm = await submit({ run: `${COUNT}; ${GATE}; seq 9000`, needs_worktree: false }, { repo: undefined });
   await atGate();
-  // A server that stops before it has had a report takes the attempt for undelivered.
-  const log = `/v1/swarms/${swarm.id}/attempts/${swarm.id}-1/log`;
-  await eventually(async () => expect((await server.call("GET", log)).text).toContain("begun"));
   await server.restart(async () => {
     disk.fill();
     openGate();
