@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { IdentityContext } from "./access.ts";
 import { AgentsPage } from "./pages/agents.tsx";
 import { DeliveriesPage } from "./pages/deliveries.tsx";
 import { LayersPage } from "./pages/layers.tsx";
@@ -72,7 +73,9 @@ export function App(): VNode {
       </header>
       <main ref={main} tabIndex={-1}>
         <ClientContext.Provider key={session.client?.token} value={session.client}>
-          {session.client ? <Page {...route} /> : <SignInPage session={session} />}
+          <IdentityContext.Provider value={session.identity}>
+            {session.client ? <Page {...route} /> : <SignInPage session={session} />}
+          </IdentityContext.Provider>
         </ClientContext.Provider>
       </main>
     </>

@@ -1,12 +1,15 @@
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Client } from "../client/client.ts";
+import type { Identity } from "../schema/diagnosis.ts";
+import { useResource } from "./resource.ts";
 
 const KEY = "swarmdex.token";
 const LINK_PREFIX = "#token=";
 
 export interface Session {
   client: Client | null;
+  identity: Identity | undefined;
   /** Whether the server ended the last session. */
   wasRefused: boolean;
   signIn(token: string): void;
@@ -53,7 +56,9 @@ export function useSession(): Session {
     return token ? new Client(location.origin, token, { fetch: watched }) : null;
   }, [token]);
 
-  return { client, wasRefused, signIn: (next) => change(next), signOut: () => change(null) };
+  const identity = useResource(token ?? "", async () => client?.whoami()).value;
+
+  return { client, identity, wasRefused, signIn: (next) => change(next), signOut: () => change(null) };
 }
 
 export const ClientContext = createContext<Client | null>(null);

@@ -1,0 +1,26 @@
+// What the signed-in token may do, so that a page offers only what the server would accept.
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { grantsLayer, hasDeployScope } from "../schema/access.ts";
+import type { Identity } from "../schema/diagnosis.ts";
+
+/** `submit` is to start a swarm or a template, and to approve, reject, answer, revise, retry or cancel. */
+type Action = "submit" | "replay" | { deploy: string };
+
+/** The token's name and scopes. `undefined` until the server has told them. */
+export const IdentityContext = createContext<Identity | undefined>(undefined);
+
+function allows({ scopes, pools, layers }: Identity, action: Action): boolean {
+  const maySubmit = scopes.includes("submit") || scopes.includes("admin");
+  if (action === "submit") return maySubmit;
+  // Deliveries and layers are shared by all pools.
+  if (pools !== null) return false;
+  if (action === "replay") return maySubmit;
+  return hasDeployScope(scopes) && grantsLayer(layers, action.deploy);
+}
+
+/** Whether to offer an action: `useMay("submit")`, `useMay("replay")` or `useMay({ deploy: layer })`. */
+export function useMay(action: Action): boolean {
+  const identity = useContext(IdentityContext);
+  return identity !== undefined && allows(identity, action);
+}
