@@ -9,5 +9,9 @@ export interface Env {
   DB: D1Database;
   /** Given by `serve` once other machines can reach it, or it may call theirs. It connects only to the addresses that webhooks may go to. */
   WEBHOOK_NETWORK?: Fetcher;
+  /** Given to the server of a local run. It answers with what the person's other runs have spent today, in dollars. */
+  SPEND_ELSEWHERE?: Fetcher;
+  /** Set for a copy of a local run that is only read. No alarm does anything, so no work starts and no time limit passes. */
+  PAUSED?: boolean;
   [setting: `SWARMDEX_${string}`]: unknown;
 }

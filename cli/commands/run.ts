@@ -3,15 +3,17 @@ import type { Client } from "../../client/client.ts";
 import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/executors/registry.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import { clientFromEnv } from "../client.ts";
+import { executorOptions, readExecutorFlags } from "../executor-flags.ts";
 import { parseCapacity, parseNumber, parseText } from "../flag-values.ts";
 import { watchInterrupts } from "../interrupt.ts";
+import { type ProvisionFlags, provisionOptions } from "../provision-flags.ts";
 import { planForAgent } from "../run/delegate.ts";
 import { refuseSettings, type SettingFlags, withSettings } from "../run/settings.ts";
 import { leavesRepoOut, type NamedStart, previewPlan, runPlan } from "../run/submit.ts";
 import { refuseSandboxFlags, type SandboxFlags, sandboxOptions } from "../sandbox-flags.ts";
 import { UserError } from "../user-error.ts";
 
-interface Flags extends SettingFlags, SandboxFlags {
+interface Flags extends SettingFlags, SandboxFlags, ProvisionFlags {
   agent?: string;
   json: boolean;
   dryRun: boolean;
@@ -23,6 +25,9 @@ interface Flags extends SettingFlags, SandboxFlags {
   ref?: string;
   project?: string;
 }
+
+const EXECUTOR_OPTIONS = executorOptions();
+const RUNNER_OPTIONS = [...provisionOptions(), ...EXECUTOR_OPTIONS];
 
 /** A name that is given twice makes a list. */
 function addInput(text: string, earlier: Flags["input"] = {}): Flags["input"] {
@@ -50,11 +55,21 @@ function refuseMixedFlags(target: string | undefined, flags: Flags): void {
   if (target === undefined && flags.input) throw new UserError("--input is for a template, and has no use with --goal");
 }
 
-async function run(argument: string | undefined, flags: Flags): Promise<void> {
+/** On a server, each runner's owner decides these. */
+function refuseRunnerFlags(command: Command): void {
+  const given = RUNNER_OPTIONS.find((option) => command.getOptionValue(option.attributeName()) !== undefined);
+  if (!given) return;
+  throw new UserError(`${given.long} is for a local run, and SWARMDEX_URL is set. Give it to \`swarmdex runner\``);
+}
+
+async function run(argument: string | undefined, flags: Flags, command: Command): Promise<void> {
   refuseMixedFlags(argument, flags);
   const { agent, project } = flags;
   const target = agent === undefined ? argument : undefined;
-  if (process.env.SWARMDEX_URL) refuseSandboxFlags(flags);
+  if (process.env.SWARMDEX_URL) {
+    refuseSandboxFlags(flags);
+    refuseRunnerFlags(command);
+  }
   const { findTemplateFile, isTemplateName, planOfFile, repoFrom } = await import("../run/target.ts");
   const { repoAtOrigin } = await import("../run/implied-repo.ts");
   const start = { inputs: flags.input, repo: repoFrom(flags) };
@@ -77,7 +92,8 @@ async function run(argument: string | undefined, flags: Flags): Promise<void> {
   const plan = withSettings({ ...written, ...(project && { project }) }, flags);
   if (!process.env.SWARMDEX_URL) {
     const { runLocally } = await import("../run/local.ts");
-    return runLocally(plan, file, { ...flags, interrupted: watchInterrupts() });
+    const executorFlags = readExecutorFlags(command, EXECUTOR_OPTIONS);
+    return runLocally(plan, file, { ...flags, executorFlags, interrupted: watchInterrupts() });
   }
   const { checkGraph } = await import("../run/plan-file.ts");
   const client = clientFromEnv();
@@ -124,4 +140,4 @@ export const runCommand: Command = new Command("run")
       .default(DEFAULT_AGENT_EXECUTOR),
   )
   .action(run);
-for (const option of sandboxOptions()) runCommand.addOption(option);
+for (const option of [...sandboxOptions(), ...RUNNER_OPTIONS]) runCommand.addOption(option);

@@ -1,18 +1,20 @@
 import { existsSync } from "node:fs";
-import { homedir, hostname } from "node:os";
+import { hostname } from "node:os";
 import path from "node:path";
 import { Command } from "commander";
 import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/executors/registry.ts";
 import { clientFromEnv } from "../client.ts";
 import { executorOptions, programOptions, readExecutorFlags } from "../executor-flags.ts";
 import { addNames, parseCapacity, parsePort } from "../flag-values.ts";
+import { type ProvisionFlags, provisionOptions } from "../provision-flags.ts";
 import { type SandboxFlags, sandboxOptions, sandboxSettings } from "../sandbox-flags.ts";
+import { stateHome } from "../state-home.ts";
 import { say } from "../terminal.ts";
 
 const EXECUTORS_HELP = `any of ${AGENT_EXECUTOR_NAMES.join(", ")} and command, which runs shell text`;
 const EXECUTOR_OPTIONS = [...programOptions("run"), ...executorOptions()];
 
-interface Flags extends SandboxFlags {
+interface Flags extends SandboxFlags, ProvisionFlags {
   name: string;
   dir?: string;
   listen?: number;
@@ -24,8 +26,6 @@ interface Flags extends SandboxFlags {
   label?: string[];
   pool: string;
   model?: string[];
-  passEnv?: string[];
-  copy?: string[];
 }
 
 /** Unlike `addNames`, it replaces the default and what an earlier flag gave. */
@@ -37,12 +37,6 @@ function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-function defaultDirectory({ name, pool }: Flags): string {
-  const { XDG_STATE_HOME = "" } = process.env;
-  const state = path.isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : path.join(homedir(), ".local", "state");
-  return path.join(state, "swarmdex", "runners", `${name}@${pool}`);
-}
-
 async function work(flags: Flags, command: Command): Promise<void> {
   const { startRunner } = await import("../../runner/index.ts");
   const { url: serverUrl, token } = clientFromEnv();
@@ -50,7 +44,7 @@ async function work(flags: Flags, command: Command): Promise<void> {
     serverUrl,
     token,
     name: flags.name,
-    dir: flags.dir ?? defaultDirectory(flags),
+    dir: flags.dir ?? stateHome("runners", `${flags.name}@${flags.pool}`),
     listenPort: flags.listen,
     listenHost: flags.host,
     publicUrl: flags.url,
@@ -93,11 +87,5 @@ export const runnerCommand: Command = new Command("runner")
   .option("--label <label>", "a label that subtasks can ask for; repeatable", repeated)
   .option("--pool <pool>", "the pool to join", "default")
   .option("--model <[executor:]tier=id>", "this runner's model for primary, small or reasoning; repeatable", repeated)
-  .option("--pass-env <name>", "a variable that attempts get too; repeatable", addNames)
-  .option(
-    "--copy <file[=path]>",
-    "a file, such as .env, to copy into each worktree and never commit; repeatable",
-    repeated,
-  )
   .action(work);
-for (const option of [...sandboxOptions(), ...EXECUTOR_OPTIONS]) runnerCommand.addOption(option);
+for (const option of [...provisionOptions(), ...sandboxOptions(), ...EXECUTOR_OPTIONS]) runnerCommand.addOption(option);

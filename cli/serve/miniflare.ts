@@ -3,4 +3,4 @@ import { createRequire } from "node:module";
 
 const requirePackage = createRequire(import.meta.url);
 
-export const { Miniflare, MiniflareCoreError }: typeof import("miniflare") = requirePackage("miniflare");
+export const { Miniflare, MiniflareCoreError, Response }: typeof import("miniflare") = requirePackage("miniflare");

@@ -7,8 +7,9 @@ import type { WorkerOptions } from "miniflare";
 import { requireStrongToken } from "../admin-token.ts";
 import { packageFile } from "../package-files.ts";
 import { applyMigrations, migratorWorker } from "./migrations.ts";
-import { Miniflare } from "./miniflare.ts";
+import { Miniflare, Response } from "./miniflare.ts";
 import { RuntimeOutput } from "./runtime-output.ts";
+import { spentByOthers } from "./spend-ledger.ts";
 import { claimStateFolder, keptToken } from "./state-folder.ts";
 import { listWorkerModules } from "./worker-modules.ts";
 import type { HostAnswer, HostRequest } from "./workerd.ts";
@@ -18,7 +19,7 @@ const LOOPBACK = "127.0.0.1";
 const output = new RuntimeOutput();
 
 async function startServer(options: HostRequest): Promise<HostAnswer> {
-  const { host, port, stateDir, settings, isTemporary, exposed, serviceBindings } = options;
+  const { host, port, stateDir, settings, isTemporary, exposed, serviceBindings, ledger, isPaused = false } = options;
   await claimStateFolder(stateDir);
   const token = settings.SWARMDEX_TOKEN || (await keptToken(stateDir));
   if (exposed) requireStrongToken(token, settings.SWARMDEX_TOKEN ? undefined : path.join(stateDir, "token"));
@@ -30,8 +31,11 @@ async function startServer(options: HostRequest): Promise<HostAnswer> {
     ...bindings,
     modulesRoot: packageFile("dist/worker"),
     modules: await listWorkerModules(packageFile("dist/worker")),
-    bindings: variables,
-    serviceBindings,
+    bindings: { ...variables, PAUSED: isPaused },
+    serviceBindings: {
+      ...serviceBindings,
+      ...(ledger && { SPEND_ELSEWHERE: () => Response.json(spentByOthers(ledger)) }),
+    },
     // Miniflare's own port leads through a second Worker, for development tools, which slows every request.
     unsafeDirectSockets: [{ host, port }],
   };

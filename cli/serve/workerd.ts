@@ -5,6 +5,7 @@ import { z } from "zod";
 import { packageFile } from "../package-files.ts";
 import { UserError } from "../user-error.ts";
 import { type Exposure, exposureOf } from "./exposure.ts";
+import type { Ledger } from "./spend-ledger.ts";
 
 export interface WorkerdOptions {
   /** The address to listen on. By default 127.0.0.1. */
@@ -18,11 +19,15 @@ export interface WorkerdOptions {
   quiet?: boolean;
   /** The folder is new, and no client knows the address yet. Such a server starts sooner. */
   isTemporary?: boolean;
+  /** Where to read what other servers under the same daily cap have spent. */
+  ledger?: Ledger;
+  /** Drops every alarm, so it is only for a copy of a state folder. */
+  isPaused?: boolean;
 }
 
 export type HostRequest = WorkerdOptions & Exposure & { host: string };
 
-interface Workerd {
+export interface Workerd {
   url: string;
   token: string;
   /** Settles when the server is gone, whether it was stopped or not. */

@@ -27,6 +27,7 @@ export function withLastingAlarm(Base: ObjectClass): ObjectClass {
     }
 
     override async alarm(info?: AlarmInvocationInfo): Promise<void> {
+      if (this.env.PAUSED) return;
       // An object that resets itself, as after a failed write, can store nothing afterwards.
       if (info?.isRetry) await storeNextTry(this.ctx.storage);
       try {

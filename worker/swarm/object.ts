@@ -19,7 +19,7 @@ import { othersSpendFor, watchDailyCap } from "./daily-cap.ts";
 import { EventFeed, type EventPage } from "./event-feed.ts";
 import { pruneHistory } from "./history/prune.ts";
 import type { RecordSource } from "./history/rows.ts";
-import { spendBySwarm } from "./history/spend.ts";
+import { spendBySwarm, spentElsewhere } from "./history/spend.ts";
 import { publishRanking } from "./history/usage.ts";
 import { recordBatch } from "./history/write.ts";
 import { listenersOf } from "./listeners.ts";
@@ -213,6 +213,7 @@ export class SwarmObject extends DurableObject<Env> {
       outputs: (tickets, maxBytes) => this.#store.outputs(tickets, maxBytes),
       logTails: (tickets, characters) => this.#journal.logTails(tickets, characters),
     };
+    const othersSpend = othersSpendFor(id, (day) => spendBySwarm(env.DB, day));
     return new SwarmShell(swarm, {
       moment: thisMoment,
       reload: () => this.#reload(),
@@ -234,7 +235,7 @@ export class SwarmObject extends DurableObject<Env> {
       retentionMs: this.#settings.SWARMDEX_RETENTION_DAYS * DAY_MS,
       dailyCap: watchDailyCap(
         this.#settings.SWARMDEX_DAILY_SPEND_USD,
-        othersSpendFor(id, (day) => spendBySwarm(env.DB, day)),
+        async (day) => (await othersSpend(day)) + (await spentElsewhere(env)),
         (error) => logError("spend_read_failed", error, { swarm_id: id }),
       ),
       onError: (event, error) => logError(event, error, { swarm_id: id }),

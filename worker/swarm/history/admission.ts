@@ -8,7 +8,7 @@ import { GroupedReads } from "../../durable/grouped-reads.ts";
 import type { Env } from "../../env.ts";
 import { HttpProblem } from "../../http/problem.ts";
 import { readSettings } from "../../settings.ts";
-import { cost, spentSince, startOfToday } from "./spend.ts";
+import { cost, spentElsewhere, spentSince, startOfToday } from "./spend.ts";
 
 interface Load {
   spent: number | null;
@@ -27,8 +27,9 @@ async function readLoad(env: Env, today: number): Promise<Load> {
 export async function admit(env: Env, what: "new" | "retry"): Promise<void> {
   const { SWARMDEX_DAILY_SPEND_USD: cap, SWARMDEX_MAX_RUNNING_SWARMS: most } = readSettings(env);
   const today = startOfToday();
-  const { spent, running } = await reads.read(String(today), () => readLoad(env, today));
-  if ((spent ?? 0) >= cap) {
+  const { spent: spentHere, running } = await reads.read(String(today), () => readLoad(env, today));
+  const spent = Number(((spentHere ?? 0) + (await spentElsewhere(env))).toFixed(6));
+  if (spent >= cap) {
     const detail = `Today's spend of $${spent} has reached the daily cap of $${cap} (SWARMDEX_DAILY_SPEND_USD). It starts anew at midnight UTC`;
     const wait = Math.ceil((today + DAY_MS - Date.now()) / 1000);
     throw new HttpProblem(429, "daily_spend_cap", detail, { "retry-after": String(wait) });

@@ -1,6 +1,7 @@
 import { and, desc, eq, gte, inArray, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { z } from "zod";
 import { LIMITS } from "../../../schema/limits.ts";
 import type { Spend } from "../../../schema/swarm/spend.ts";
 import { results, swarms } from "../../../schema/tables/swarms.ts";
@@ -32,6 +33,13 @@ export async function spendBySwarm(binding: D1Database, since: number): Promise<
     // The plus keeps SQLite from scanning all of history in the order of swarms.
     .groupBy(sql`+${results.swarm_id}`);
   return new Map(rows.map((row) => [row.id, row.cost ?? 0]));
+}
+
+/** What counts against the daily cap today, but is not in this server's database. */
+export async function spentElsewhere({ SPEND_ELSEWHERE }: Env): Promise<number> {
+  if (!SPEND_ELSEWHERE) return 0;
+  const response = await SPEND_ELSEWHERE.fetch("http://ledger/");
+  return z.number().parse(await response.json());
 }
 
 export async function sumSpend(env: Env, days: number, pools: string[] | null): Promise<Spend> {

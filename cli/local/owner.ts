@@ -1,0 +1,167 @@
+// The one command that holds a run's lock. It runs the server and the runner, and keeps the run's record up to date.
+import { rmSync } from "node:fs";
+import path from "node:path";
+import { Client } from "../../client/client.ts";
+import { foldersOf, removeFolder } from "../../runner/directory.ts";
+import { holdsFiles } from "../../runner/kept-folders.ts";
+import type { Runner } from "../../runner/options.ts";
+import { type SwarmSummary, swarmSummarySchema } from "../../schema/swarm/swarm.ts";
+import { replaceFile } from "../replace-file.ts";
+import { addSpend, type Ledger } from "../serve/spend-ledger.ts";
+import type { Workerd } from "../serve/workerd.ts";
+import { say } from "../terminal.ts";
+import { UserError } from "../user-error.ts";
+import { entriesOf, ledgerRoot } from "./folders.ts";
+import type { Release } from "./lock.ts";
+import { sizeOf } from "./prune.ts";
+import { RUN_FORMAT, type RunnerSettings, type RunRecord, readRecord, writeRecord } from "./record.ts";
+import { startRunServer } from "./run-server.ts";
+
+const RUNNER_NAME = "local";
+const RECORD_EVERY_MS = 1000;
+
+const ledgerOf = (dir: string): Ledger => ({ root: ledgerRoot(), account: path.basename(dir) });
+
+export class Owner {
+  readonly url: string;
+  readonly token: string;
+  /** Resolves if the server or the runner ends. */
+  readonly ended: Promise<void>;
+  readonly #client: Client;
+  readonly #timer = setInterval(() => void this.#catchUp(), RECORD_EVERY_MS).unref();
+  #onEnd: () => void = () => {};
+  #runner: Promise<Runner> | null = null;
+  #catchingUp: Promise<void> | null = null;
+
+  private constructor(
+    private readonly dir: string,
+    private readonly server: Workerd,
+    private readonly release: Release,
+    private record: RunRecord,
+  ) {
+    this.url = server.url;
+    this.token = server.token;
+    this.#client = new Client(server.url, server.token);
+    this.ended = new Promise((resolve) => {
+      this.#onEnd = resolve;
+    });
+    void server.exited.then(this.#onEnd);
+  }
+
+  /** Takes over the lock, which it releases when it is closed or cannot start. */
+  static async start(dir: string, release: Release): Promise<Owner> {
+    const { address, server: stateDir } = entriesOf(dir);
+    try {
+      rmSync(address, { force: true });
+      const earlier = readRecord(dir);
+      const now = Date.now();
+      const blank = { format: RUN_FORMAT, changed_at: now, bytes: 0, runner: null, swarm: null } as const;
+      const record = { ...(earlier ?? blank), opened_at: now };
+      writeRecord(dir, record);
+      const server = await startRunServer({ stateDir, isTemporary: !earlier, ledger: ledgerOf(dir) });
+      const owner = new Owner(dir, server, release, record);
+      if (earlier) await owner.#forgetEarlierRunner();
+      replaceFile(address, server.url);
+      return owner;
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  isCurrent(): boolean {
+    return true;
+  }
+
+  /** Starts the runner, once. Without `settings`, it gets those that the run began with. */
+  async work(settings: RunnerSettings | null = this.record.runner): Promise<void> {
+    if (!settings) return;
+    this.#runner ??= this.#startRunner(settings);
+    await (await this.#runner).registered;
+  }
+
+  /** Writes down how the swarm stands, and what it has spent since. */
+  note(swarm: SwarmSummary): void {
+    const earlier = this.record.swarm;
+    if (earlier && earlier.id !== swarm.id) return;
+    const spent = (swarm.stats.cost_usd ?? 0) - (earlier?.stats.cost_usd ?? 0);
+    // An answer that was overtaken by a later one.
+    if (spent < 0) return;
+    if (spent > 0) addSpend(ledgerOf(this.dir), spent);
+    this.#save({ swarm: swarmSummarySchema.parse(swarm), changed_at: Date.now() });
+  }
+
+  async close(): Promise<void> {
+    const { address, runner: runnerDir } = entriesOf(this.dir);
+    clearInterval(this.#timer);
+    try {
+      await (await this.#runner?.catch(() => null))?.stop();
+      await this.#catchingUp;
+      rmSync(address, { force: true });
+      await this.#catchUp();
+      await this.server.stop();
+      const { holdsUnpushedWork } = await import("../../runner/index.ts");
+      if (await holdsUnpushedWork(runnerDir)) say(`Work that could not be saved to git is kept in ${runnerDir}`);
+      else if (!this.record.swarm) return await removeFolder(this.dir);
+      // The clone is most of a run's size, and all that it holds has been pushed.
+      else if (!(await this.#runnerOwesResults())) await removeFolder(runnerDir);
+      this.#save({ bytes: await sizeOf(this.dir) });
+    } finally {
+      await this.server.stop();
+      this.release();
+    }
+  }
+
+  async #startRunner(settings: RunnerSettings): Promise<Runner> {
+    this.#save({ runner: settings });
+    const { startRunner } = await import("../../runner/index.ts");
+    const runner = await startRunner({
+      ...settings,
+      serverUrl: this.url,
+      token: this.token,
+      name: RUNNER_NAME,
+      dir: entriesOf(this.dir).runner,
+      listenPort: 0,
+      isOnlyRunner: true,
+      log: () => undefined,
+    });
+    void runner.closed.then(this.#onEnd, this.#onEnd);
+    return runner;
+  }
+
+  /** The lock shows that it is dead, so its leases need not run out. One with results to hand in keeps them. */
+  async #forgetEarlierRunner(): Promise<void> {
+    try {
+      if (await this.#runnerOwesResults()) return;
+      const runner = (await this.#client.runners()).find(({ name }) => name === RUNNER_NAME);
+      if (runner) await this.#client.removeRunner(runner.id);
+    } catch (error) {
+      await this.server.stop();
+      throw new UserError(`The run in ${this.dir} cannot be opened: ${String(error)}`);
+    }
+  }
+
+  async #runnerOwesResults(): Promise<boolean> {
+    const { results, finished } = foldersOf(entriesOf(this.dir).runner);
+    return (await holdsFiles(results)) || holdsFiles(finished);
+  }
+
+  /** A reading that fails is made up for by the next, or by the next owner's. */
+  #catchUp(): Promise<void> {
+    const id = this.record.swarm?.id;
+    if (!id) return Promise.resolve();
+    this.#catchingUp ??= this.#client
+      .overview(id)
+      .then((swarm) => this.note(swarm))
+      .catch(() => {})
+      .finally(() => {
+        this.#catchingUp = null;
+      });
+    return this.#catchingUp;
+  }
+
+  #save(changes: Partial<RunRecord>): void {
+    this.record = { ...this.record, ...changes };
+    writeRecord(this.dir, this.record);
+  }
+}
