@@ -9,7 +9,8 @@ import { ADMIN_TOKEN, startServer } from "../support/server.ts";
 vi.stubEnv("HOME", cleanEnv.HOME);
 
 const SECRET = "a-secret-for-tests";
-const CLONE_URL = "https://github.com/acme/shop.git";
+// Not github.com, whose pace of six pushes a minute would hold up the second swarm.
+const CLONE_URL = "https://github.acme.example/acme/shop.git";
 const TEMPLATE = `
 on:
   github: { event: issue_comment, command: /fix }
