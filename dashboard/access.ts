@@ -2,7 +2,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { grantsLayer, hasDeployScope } from "../schema/access.ts";
-import type { Identity } from "../schema/diagnosis.ts";
+import { type Identity, LOCAL_IDENTITY } from "../schema/diagnosis.ts";
 
 /** `submit` is to start a swarm or a template, and to approve, reject, answer, revise, retry or cancel. */
 type Action = "submit" | "replay" | { deploy: string };
@@ -23,4 +23,9 @@ function allows({ scopes, pools, layers }: Identity, action: Action): boolean {
 export function useMay(action: Action): boolean {
   const identity = useContext(IdentityContext);
   return identity !== undefined && allows(identity, action);
+}
+
+/** Whether the page shows the local runs of a repository, which have no catalog, runners or deliveries in common. */
+export function useIsLocal(): boolean {
+  return useContext(IdentityContext)?.id === LOCAL_IDENTITY.id;
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { IdentityContext } from "./access.ts";
+import { useRef } from "preact/hooks";
+import { IdentityContext, useIsLocal } from "./access.ts";
+import { useOverdueSince } from "./hanging.ts";
 import { AgentsPage } from "./pages/agents.tsx";
 import { DeliveriesPage } from "./pages/deliveries.tsx";
 import { LayersPage } from "./pages/layers.tsx";
@@ -9,16 +10,26 @@ import { SignInPage } from "./pages/sign-in.tsx";
 import { SkillsPage } from "./pages/skills.tsx";
 import { SwarmsPage } from "./pages/swarms.tsx";
 import { TemplatesPage } from "./pages/templates.tsx";
+import { Account } from "./parts/account.tsx";
 import { Empty } from "./parts/states.tsx";
 import { ThemeSwitch } from "./parts/theme.tsx";
+import { usePlace } from "./place.ts";
 import { link, type Route, useRoute } from "./route.ts";
-import { ClientContext, useSession } from "./session.ts";
+import { ClientContext, type Session, useSession } from "./session.ts";
 import { SwarmPage } from "./swarm/page.tsx";
 
 const SECTIONS = ["Swarms", "Templates", "Agents", "Skills", "Layers", "Runners", "Deliveries"];
 
 function Page({ page, id, query }: Route): VNode {
+  const isLocal = useIsLocal();
   if (page === "swarms") return id ? <SwarmPage key={id} id={id} query={query} /> : <SwarmsPage query={query} />;
+  if (isLocal) {
+    return (
+      <Empty title="This page needs a server">
+        Local runs take their agents from the repository's <code>agents/</code> and <code>.claude/</code>.
+      </Empty>
+    );
+  }
   if (page === "templates") return <TemplatesPage query={query} />;
   if (page === "agents") return <AgentsPage query={query} />;
   if (page === "skills") return <SkillsPage query={query} />;
@@ -28,56 +39,71 @@ function Page({ page, id, query }: Route): VNode {
   return <Empty title="There is no such page" />;
 }
 
+function Sections({ current }: { current: string }): VNode {
+  const titles = useIsLocal() ? ["Swarms"] : SECTIONS;
+  return (
+    <nav aria-label="Sections">
+      {titles.map((title) => (
+        <a key={title} href={link(title.toLowerCase())} aria-current={title.toLowerCase() === current && "page"}>
+          {title}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+function Content({ session, route }: { session: Session; route: Route }): VNode {
+  if (session.isCheckingLink) return <p class="empty loading">Signing in…</p>;
+  if (!session.client) return <SignInPage session={session} />;
+  return (
+    <ClientContext.Provider key={session.client.token} value={session.client}>
+      {session.problem && (
+        <div class="notice failed" role="alert">
+          <span>{session.problem}. You are still signed in as before.</span>
+          <button type="button" onClick={session.dismissProblem}>
+            Dismiss
+          </button>
+        </div>
+      )}
+      <Page {...route} />
+    </ClientContext.Provider>
+  );
+}
+
+function StaleNotice(): VNode | null {
+  const since = useOverdueSince();
+  if (!since) return null;
+  return (
+    <p class="notice stale pending" role="alert">
+      A request has had no answer since {since.toLocaleTimeString()}, so this page may be out of date. It keeps trying.
+    </p>
+  );
+}
+
 export function App(): VNode {
   const session = useSession();
-  const route = useRoute();
   const main = useRef<HTMLElement>(null);
-  const place = `${route.page}/${route.id}`;
-  const shown = useRef(place);
-  // As after a page load, the keyboard and a screen reader start again from the top.
-  useEffect(() => {
-    if (shown.current === place) return;
-    shown.current = place;
-    main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [place]);
+  usePlace(main);
+  // Last, since listeners run in this order and its own draws the next page.
+  const route = useRoute();
 
   return (
-    <>
+    <IdentityContext.Provider value={session.identity}>
       <header class="top">
         <a class="brand" href={link("swarms")}>
           <img src="/icon.svg" alt="" width="22" height="22" />
           swarmdex
         </a>
-        {session.client && (
-          <nav aria-label="Sections">
-            {SECTIONS.map((title) => (
-              <a
-                key={title}
-                href={link(title.toLowerCase())}
-                aria-current={title.toLowerCase() === route.page && "page"}
-              >
-                {title}
-              </a>
-            ))}
-          </nav>
-        )}
+        {session.client && <Sections current={route.page} />}
         <div class="actions">
           <ThemeSwitch />
-          {session.client && (
-            <button type="button" class="quiet" onClick={session.signOut}>
-              Sign out
-            </button>
-          )}
+          {session.client && <Account session={session} />}
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <ClientContext.Provider key={session.client?.token} value={session.client}>
-          <IdentityContext.Provider value={session.identity}>
-            {session.client ? <Page {...route} /> : <SignInPage session={session} />}
-          </IdentityContext.Provider>
-        </ClientContext.Provider>
+        <Content session={session} route={route} />
       </main>
-    </>
+      <StaleNotice />
+    </IdentityContext.Provider>
   );
 }

@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { isTransient } from "../client/errors.ts";
+import { watchLoad } from "./hanging.ts";
 
 const RETRY_MS = 3000;
 const SHORTEST_REST_MS = 200;
@@ -33,6 +34,7 @@ export function useResource<Value>(
     let isLoading = false;
     let isRefreshWanted = false;
     let restUntil = 0;
+    let endWatch = (): void => {};
 
     function schedule(delayMs: number | null): void {
       clearTimeout(timer);
@@ -44,6 +46,7 @@ export function useResource<Value>(
       isLoading = true;
       isRefreshWanted = false;
       const startedAt = performance.now();
+      endWatch = watchLoad();
       let error: unknown;
       let nextMs: number | null;
       try {
@@ -53,6 +56,7 @@ export function useResource<Value>(
         error = cause;
         nextMs = isTransient(cause) ? RETRY_MS : null;
       }
+      endWatch();
       if (ended.signal.aborted) return;
       setState({ key, value, error });
       isLoading = false;
@@ -70,6 +74,7 @@ export function useResource<Value>(
     void run();
     return () => {
       ended.abort();
+      endWatch();
       clearTimeout(timer);
     };
   }, [key]);

@@ -14,7 +14,7 @@ export function link(path: string, query: Query = {}): string {
   return `#/${path}${given.length > 0 ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
-function currentRoute(): Route {
+export function currentRoute(): Route {
   const [, path = "", search] = /^#\/([^?]*)(.*)$/s.exec(location.hash) ?? [];
   const [page, id] = path.split("/");
   return { page: page || "swarms", id: id || undefined, query: Object.fromEntries(new URLSearchParams(search)) };

@@ -1,56 +1,72 @@
+// Who is signed in: the token, how it gets here, and the client that uses it.
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Client } from "../client/client.ts";
 import type { Identity } from "../schema/diagnosis.ts";
+import { tokenInFragment } from "../schema/sign-in-link.ts";
+import { messageOf } from "../schema/text.ts";
+import { fetchWithPatience } from "./hanging.ts";
 import { useResource } from "./resource.ts";
+import { useStored } from "./stored.ts";
 
 const KEY = "swarmdex.token";
-const LINK_PREFIX = "#token=";
+const REFUSED = "The server did not accept the token. It may have been revoked.";
 
 export interface Session {
   client: Client | null;
   identity: Identity | undefined;
-  /** Whether the server ended the last session. */
-  wasRefused: boolean;
-  signIn(token: string): void;
+  isCheckingLink: boolean;
+  /** Why a link was not used, or why the last session ended. */
+  problem: string | null;
+  dismissProblem(): void;
+  /** Rejects, and changes nothing, unless the server accepts the token. */
+  signIn(token: string): Promise<void>;
   signOut(): void;
 }
 
-/** A fragment never reaches a server or its logs. It is taken out of the history at once. */
-function takeTokenFromLink(): string | null {
-  if (!location.hash.startsWith(LINK_PREFIX)) return null;
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  history.replaceState(null, "", "#/swarms");
-  return token;
+async function checkToken(token: string): Promise<void> {
+  if (!/^[!-~]+$/.test(token)) throw new Error("A token has no spaces, and only ASCII characters");
+  const { name, scopes } = await new Client(location.origin, token, { fetch: fetchWithPatience }).whoami();
+  if (scopes.includes("read") || scopes.includes("admin")) return;
+  throw new Error(`The token "${name}" lacks the "read" scope`);
 }
 
 export function useSession(): Session {
-  const [token, setToken] = useState(() => takeTokenFromLink() ?? localStorage.getItem(KEY));
-  const [wasRefused, setRefused] = useState(false);
-  const change = (next: string | null, refused = false): void => {
-    setToken(next);
-    setRefused(refused);
-  };
+  const [token, storeToken] = useStored(KEY);
+  const [isCheckingLink, setCheckingLink] = useState(() => tokenInFragment(location.hash) !== null);
+  const [problem, setProblem] = useState<{ text: string; whileToken: string | null } | null>(null);
+  // A problem is about one sign-in, so it goes when any tab makes another.
+  const report = (text: string): void => setProblem({ text, whileToken: localStorage.getItem(KEY) });
 
-  useLayoutEffect(() => (token ? localStorage.setItem(KEY, token) : localStorage.removeItem(KEY)), [token]);
+  async function signIn(next: string): Promise<void> {
+    await checkToken(next);
+    storeToken(next);
+    setProblem(null);
+  }
+
   useLayoutEffect(() => {
-    const listening = new AbortController();
-    const { signal } = listening;
-    addEventListener("storage", () => setToken(localStorage.getItem(KEY)), { signal });
-    const takeLink = (): void => {
-      const linked = takeTokenFromLink();
-      if (linked) setToken(linked);
-    };
-    addEventListener("hashchange", takeLink, { signal, capture: true });
-    return () => listening.abort();
+    function takeLink(): void {
+      const linked = tokenInFragment(location.hash);
+      if (linked === null) return;
+      history.replaceState(null, "", "#/swarms");
+      setCheckingLink(true);
+      void signIn(linked)
+        .catch((error: unknown) => report(`The sign-in link was not used. ${messageOf(error)}`))
+        .then(() => setCheckingLink(false));
+    }
+    takeLink();
+    addEventListener("hashchange", takeLink);
+    return () => removeEventListener("hashchange", takeLink);
   }, []);
 
   const client = useMemo(() => {
     const watched = async (url: string, init: RequestInit): Promise<Response> => {
-      const response = await fetch(url, init);
-      if (response.status !== 401) return response;
-      setToken((current) => (current === token ? null : current));
-      setRefused(true);
+      const response = await fetchWithPatience(url, init);
+      // Another tab may have signed in with a new token since this request left.
+      if (response.status === 401 && localStorage.getItem(KEY) === token) {
+        storeToken(null);
+        report(REFUSED);
+      }
       return response;
     };
     return token ? new Client(location.origin, token, { fetch: watched }) : null;
@@ -58,7 +74,18 @@ export function useSession(): Session {
 
   const identity = useResource(token ?? "", async () => client?.whoami()).value;
 
-  return { client, identity, wasRefused, signIn: (next) => change(next), signOut: () => change(null) };
+  return {
+    client,
+    identity,
+    isCheckingLink,
+    problem: problem?.whileToken === token ? problem.text : null,
+    dismissProblem: () => setProblem(null),
+    signIn,
+    signOut: () => {
+      storeToken(null);
+      setProblem(null);
+    },
+  };
 }
 
 export const ClientContext = createContext<Client | null>(null);

@@ -23,3 +23,13 @@ export const forgeCheckSchema = z.object({
   problem: z.string().nullable().describe("Why the pull requests or permissions of `repository` could not be read."),
 });
 export type ForgeCheck = z.infer<typeof forgeCheckSchema>;
+
+/** Whom `swarmdex dashboard` takes its caller for, when it serves local runs. No server's token has this id. */
+export const LOCAL_IDENTITY: Identity = {
+  id: "local",
+  name: "local runs",
+  scopes: ["read", "submit"],
+  pools: null,
+  layers: [],
+  expires_at: null,
+};

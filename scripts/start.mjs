@@ -66,7 +66,7 @@ async function main(interrupted) {
   await watched(execa(process.execPath, [bin, "deploy", path.join(root, "agents")], { env }));
 
   if (stay) {
-    console.log(`\nDashboard: ${url}/#token=${env.SWARMDEX_TOKEN}`);
+    console.log(`\nDashboard: ${url}/#token=${encodeURIComponent(env.SWARMDEX_TOKEN)}`);
     console.log(`\nIn another terminal:\n  export SWARMDEX_URL=${url} SWARMDEX_TOKEN=$(cat .swarmdex/server/token)`);
     console.log(`  node bin/swarmdex.js run ${example}\n`);
     return watched(interrupted);

@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { formatDuration } from "../../schema/format.ts";
 import { swarmStatusSchema } from "../../schema/swarm/swarm.ts";
+import { useIsLocal, useMay } from "../access.ts";
 import { cost } from "../format.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Pager, Table } from "../parts/table.tsx";
@@ -13,14 +15,44 @@ import { Progress } from "../swarm/progress.tsx";
 const PAGE_SIZE = 50;
 const POLL_MS = 3000;
 
-function emptyTitle({ status, needs_person, q }: Query): string {
+function emptyTitle({ status, needs_person, q, cursor }: Query): string {
+  if (cursor) return "There are no older swarms";
   if (q) return `No swarm here matches “${q}”`;
   if (needs_person) return "No swarm needs a person";
   return status ? `No ${status} swarms` : "No swarms yet";
 }
 
+/** The end of a repository's URL or path, such as `acme/shop`. */
+function shortRepository(url: string): string {
+  const parts = url.replace(/(\.git)?\/*$/, "").split(/[/:]/);
+  return parts.slice(-2).join("/");
+}
+
+function Search({ filter }: { filter: Query }): VNode {
+  const [typed, setTyped] = useState("");
+  useLayoutEffect(() => setTyped(filter.q ?? ""), [link("swarms", filter)]);
+  const search = (text: string): void => location.assign(link("swarms", { ...filter, q: text.trim() }));
+  return (
+    <form
+      class="filters"
+      onSubmit={(event) => {
+        event.preventDefault();
+        search(typed);
+      }}
+    >
+      <label class="wide">
+        Search by name, id or repository
+        <input type="search" value={typed} onInput={(event) => setTyped(event.currentTarget.value)} />
+      </label>
+      <button type="submit">Search</button>
+    </form>
+  );
+}
+
 export function SwarmsPage({ query: { cursor, ...query } }: { query: Query }): VNode {
   const client = useClient();
+  const isLocal = useIsLocal();
+  const hasTemplatesToStart = useMay("submit") && !isLocal;
   const status = swarmStatusSchema.safeParse(query.status).data;
   const needsPerson = query.needs_person === "true" || undefined;
   const q = query.q?.trim() || undefined;
@@ -31,17 +63,14 @@ export function SwarmsPage({ query: { cursor, ...query } }: { query: Query }): V
     () => POLL_MS,
   );
 
-  function search(event: SubmitEvent & { currentTarget: HTMLFormElement }): void {
-    event.preventDefault();
-    location.assign(link("swarms", { ...filter, q: String(new FormData(event.currentTarget).get("q")).trim() }));
-  }
-
   return (
     <>
       <Heading title="Swarms">
-        <a class="button primary" href={link("templates")}>
-          Start a template
-        </a>
+        {hasTemplatesToStart && (
+          <a class="button primary" href={link("templates")}>
+            Start a template
+          </a>
+        )}
       </Heading>
       <nav class="tabs" aria-label="Status">
         {[undefined, ...swarmStatusSchema.options].map((each) => (
@@ -53,20 +82,15 @@ export function SwarmsPage({ query: { cursor, ...query } }: { query: Query }): V
           Needs a person
         </a>
       </nav>
-      <form class="filters" onSubmit={search}>
-        <label class="wide">
-          Search by name, id or repository
-          <input key={q} type="search" name="q" defaultValue={q} />
-        </label>
-      </form>
+      <Search filter={filter} />
       <Loaded resource={page}>
-        {({ swarms, next_cursor }) =>
-          swarms.length === 0 ? (
-            <Empty title={emptyTitle(filter)}>
-              Start a template, or run <code>swarmdex run FILE</code>.
-            </Empty>
-          ) : (
-            <>
+        {({ swarms, next_cursor }) => (
+          <>
+            {swarms.length === 0 ? (
+              <Empty title={emptyTitle({ ...filter, cursor })}>
+                <code>swarmdex run FILE</code> starts one.
+              </Empty>
+            ) : (
               <Table
                 rows={swarms}
                 keyOf={({ id }) => id}
@@ -78,6 +102,14 @@ export function SwarmsPage({ query: { cursor, ...query } }: { query: Query }): V
                     </>
                   ),
                   Status: (swarm) => <Status value={swarm.needs_person ? "needs_a_person" : swarm.status} />,
+                  Repository: ({ repo }) =>
+                    repo ? (
+                      <a href={link("swarms", { ...filter, q: repo.url })} title={`Show only ${repo.url}`}>
+                        {shortRepository(repo.url)}
+                      </a>
+                    ) : (
+                      "–"
+                    ),
                   Subtasks: ({ counts }) => <Progress counts={counts} />,
                   Time: ({ stats }) => formatDuration(stats.wall_time_ms),
                   Cost: ({ stats }) => cost(stats.cost_usd),
@@ -85,14 +117,10 @@ export function SwarmsPage({ query: { cursor, ...query } }: { query: Query }): V
                   Started: ({ created_at }) => <Ago time={created_at} />,
                 }}
               />
-              <Pager
-                cursor={cursor}
-                next={next_cursor}
-                linkTo={(next) => link("swarms", { ...filter, cursor: next })}
-              />
-            </>
-          )
-        }
+            )}
+            <Pager cursor={cursor} next={next_cursor} linkTo={(next) => link("swarms", { ...filter, cursor: next })} />
+          </>
+        )}
       </Loaded>
     </>
   );

@@ -43,11 +43,19 @@ interface PagerProps {
   linkTo(cursor: string | undefined): string;
 }
 
+/** A cursor leads only forwards, so the tab remembers from which page it reached each one. */
 export function Pager({ cursor, next, linkTo }: PagerProps): VNode {
+  const keyOf = (page: string): string => `swarmdex.before ${linkTo(page)}`;
+  const previous = cursor && sessionStorage.getItem(keyOf(cursor));
   return (
     <p class="actions">
       {cursor && <a href={linkTo(undefined)}>First page</a>}
-      {next && <a href={linkTo(next)}>Next page</a>}
+      {previous && <a href={previous}>Previous page</a>}
+      {next && (
+        <a href={linkTo(next)} onClick={() => sessionStorage.setItem(keyOf(next), linkTo(cursor))}>
+          Next page
+        </a>
+      )}
     </p>
   );
 }

@@ -1,13 +1,14 @@
 import type { VNode } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
+import { useStored } from "../stored.ts";
 
 const KEY = "swarmdex.theme";
 
 export function ThemeSwitch(): VNode {
-  const [theme, setTheme] = useState(localStorage.getItem(KEY) ?? "light dark");
+  const [chosen, setTheme] = useStored(KEY);
+  const theme = chosen ?? "light dark";
   useLayoutEffect(() => {
     document.documentElement.style.colorScheme = theme;
-    localStorage.setItem(KEY, theme);
   }, [theme]);
   return (
     <select class="quiet" aria-label="Theme" value={theme} onChange={(event) => setTheme(event.currentTarget.value)}>

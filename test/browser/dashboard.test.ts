@@ -82,9 +82,9 @@ test("a token signs in, outlasts a reload, and is dropped once it is revoked", a
   await page.shoot("sign-in");
   await page.getByLabel("Token").fill(` ${token} `);
   await page.keyboard.press("Enter");
-  await page.shows(/Start a template/);
+  await page.shows(/Needs a person/);
   await page.reload();
-  await page.shows(/Start a template/);
+  await page.shows(/Needs a person/);
   await server.expectStatus(200, "DELETE", `/v1/tokens/${id}`);
   await page.shows(/may have been revoked/);
   await expect.poll(() => page.evaluate(() => localStorage.getItem("swarmdex.token"))).toBeNull();
