@@ -11,6 +11,8 @@ await build({
   outExtension: { ".js": ".txt", ".css": ".txt" },
   bundle: true,
   minify: true,
+  // The diff renderer is written for React.
+  alias: { react: "preact/compat" },
   plugins: [withoutZodLocales],
   format: "esm",
   target: ["chrome123", "firefox120", "safari17.5"],

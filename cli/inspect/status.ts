@@ -7,6 +7,7 @@ import type { SubTaskResult } from "../../schema/swarm/subtask.ts";
 import type { SubTaskDetail, SwarmOverview, SwarmSummary } from "../../schema/swarm/swarm.ts";
 import {
   awaitsAnswer,
+  changedFileLines,
   hasRoundsToShow,
   outputLines,
   resultText,
@@ -90,7 +91,7 @@ export function describeSubtask(swarmId: string, subtask: SubTaskDetail): string
     Check: subtask.check,
     "Depends on": listSome(dependencies, 20),
     Attempts: table(attempts).join("\n"),
-    "Changed files": result?.changed_files?.join("\n"),
+    "Changed files": changedFileLines(result).join("\n"),
     [SIDE_WORK_HEADING]: sideWorkLines(result).join("\n"),
     Outputs: outputLines(result).join("\n"),
     Result: rounds.length > 0 ? null : resultText(result),

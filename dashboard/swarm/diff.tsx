@@ -1,7 +1,10 @@
 import type { VNode } from "preact";
+import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
+import { Disclosure } from "../parts/disclosure.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
+import { DiffView } from "./diff-view.tsx";
 
 interface DiffProps {
   swarm: string;
@@ -15,11 +18,22 @@ interface DiffProps {
 
 export function Diff({ swarm, subtask, round, commit }: DiffProps): VNode {
   const client = useClient();
-  const resource = useResource(commit, () => client.diff(swarm, subtask, { round }));
+  const resource = useResource(`${swarm} ${subtask} ${commit}`, () => client.diff(swarm, subtask, { round }));
   return (
     <section>
       <h3>Diff</h3>
-      <Loaded resource={resource}>{(text) => <pre class="diff">{text}</pre>}</Loaded>
+      <Loaded resource={resource}>{(text) => <DiffView text={text} />}</Loaded>
     </section>
+  );
+}
+
+/** There is one as soon as the work is merged, even if `verify` then fails. */
+export function SwarmDiff({ swarm: { id, steps } }: { swarm: SwarmOverview }): VNode | null {
+  const commit = steps.find(({ kind }) => kind === "integrate")?.commit;
+  if (!commit) return null;
+  return (
+    <Disclosure kind="card swarm-diff" summary={<strong>All that the swarm changed</strong>}>
+      <Diff swarm={id} commit={commit} />
+    </Disclosure>
   );
 }

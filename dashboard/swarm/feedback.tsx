@@ -6,11 +6,12 @@ import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts
 import { awaitsAnswer } from "../../schema/swarm/wording.ts";
 import { useAction } from "../parts/action.ts";
 import { Confirm } from "../parts/confirm.tsx";
+import { usePortion } from "../parts/more.tsx";
 import { Failure } from "../parts/states.tsx";
 import { useClient } from "../session.ts";
 import { type CommandProps, hasFailed, isOpenToChanges } from "./commands.tsx";
 
-const MOST_QUESTIONS_SHOWN = 5;
+const FIRST_QUESTIONS = 5;
 
 interface QuestionsProps extends CommandProps {
   linkTo(subtask: string): string;
@@ -27,9 +28,9 @@ export function Questions({ swarm, linkTo, onChange }: QuestionsProps): VNode {
   const [drafts, setDrafts] = useState(new Map<string, Draft>());
   const asking = swarm.subtasks.filter(awaitsAnswer);
   const open = new Map(asking.map((each) => [questionKey(each), each]));
-  const shown = new Map([...open].slice(0, MOST_QUESTIONS_SHOWN));
+  const portion = usePortion(open.size, FIRST_QUESTIONS, "questions");
+  const shown = new Map([...open].slice(0, portion.shown));
   for (const [key, { asked }] of drafts) shown.set(key, asked);
-  const hidden = [...open.keys()].filter((key) => !shown.has(key)).length;
 
   function setDraft(asked: SubTaskOverview, text: string): void {
     setDrafts((earlier) => {
@@ -54,7 +55,7 @@ export function Questions({ swarm, linkTo, onChange }: QuestionsProps): VNode {
           onChange={onChange}
         />
       ))}
-      {hidden > 0 && <p class="muted">And {hidden} more, once these are answered</p>}
+      {portion.more}
     </>
   );
 }

@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import { formatDuration } from "../../schema/format.ts";
 import { repoKey } from "../../schema/git.ts";
 import type { StepOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsApproval } from "../../schema/swarm/wording.ts";
 import { cost, count, UNKNOWN } from "../format.ts";
 import { Panel } from "../parts/panel.tsx";
 import { Loaded } from "../parts/states.tsx";
@@ -10,19 +9,20 @@ import { Ago, Facts, Heading, Status } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { link, type Query } from "../route.ts";
 import { useClient } from "../session.ts";
-import { Approval, Cancel, hasFailed, Retry } from "./commands.tsx";
-import { Diff } from "./diff.tsx";
+import { Approvals } from "./approvals.tsx";
+import { Cancel, hasFailed, Retry } from "./commands.tsx";
+import { Diff, SwarmDiff } from "./diff.tsx";
 import { Questions } from "./feedback.tsx";
 import { SwarmGraph } from "./graph.tsx";
 import { useLiveSwarm } from "./live.ts";
 import { Log } from "./log.tsx";
 import { NextSteps } from "./next-steps.tsx";
 import { Progress } from "./progress.tsx";
+import { OtherReason } from "./reasons.tsx";
 import { Result } from "./result.tsx";
 import { SubtaskDetail } from "./subtask.tsx";
 import { Timeline } from "./timeline.tsx";
 
-const MOST_DECISIONS_SHOWN = 5;
 const MOST_FAILURES_SHOWN = 20;
 const STEP_TITLES = { resolve: "Find the base", integrate: "Merge", publish: "Publish the branch" };
 
@@ -45,7 +45,6 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
   const view = { swarm, selected: query.subtask, linkTo: (subtask: string): string => link(path, { subtask }) };
   const subtask = subtasks.find(({ id }) => id === query.subtask);
   const step = steps.find(({ kind }) => kind === query.step);
-  const held = subtasks.filter(awaitsApproval).slice(0, MOST_DECISIONS_SHOWN);
   const failed = subtasks.filter(hasFailed);
 
   return (
@@ -65,10 +64,8 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
         )}
         {swarm.confined && <span title="What it runs on a runner needs a sandbox">, confined</span>}
       </p>
-      <Questions swarm={swarm} linkTo={view.linkTo} onChange={onChange} />
-      {reason && !subtasks.some(({ waiting_for }) => waiting_for) && (
-        <p class={`notice ${status === "running" ? "pending" : status}`}>{reason}</p>
-      )}
+      {reason && <p class={`notice ${status === "running" ? "pending" : status}`}>{reason}</p>}
+      <OtherReason swarm={swarm} />
       {failed.length > 0 && (
         <nav class="links" aria-label="Failed subtasks">
           Failed:
@@ -80,14 +77,8 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
           {failed.length > MOST_FAILURES_SHOWN && `and ${failed.length - MOST_FAILURES_SHOWN} more`}
         </nav>
       )}
-      {held.map(({ id, name }) => (
-        <div key={id} class="notice pending">
-          <span>
-            <a href={view.linkTo(id)}>{name}</a> waits for approval
-          </span>
-          <Approval swarm={swarm} id={id} onChange={onChange} />
-        </div>
-      ))}
+      <Questions swarm={swarm} linkTo={view.linkTo} onChange={onChange} />
+      <Approvals swarm={swarm} linkTo={view.linkTo} onChange={onChange} />
       <NextSteps swarm={swarm} onChange={onChange} />
       <Figures swarm={swarm} />
       <SwarmGraph {...view} />
@@ -98,6 +89,7 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
           </a>
         ))}
       </nav>
+      <SwarmDiff swarm={swarm} />
       <div class="heading">
         <h2>Timeline</h2>
         {stats.critical_path_ms !== null && (

@@ -1,9 +1,9 @@
 // A subtask's rounds, each with what was said in it, its diff and its cost.
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { formatCost } from "../../schema/format.ts";
 import type { Round } from "../../schema/swarm/rounds.ts";
 import { roundTexts } from "../../schema/swarm/wording.ts";
+import { Disclosure } from "../parts/disclosure.tsx";
 import { Status } from "../parts/text.tsx";
 import { Diff } from "./diff.tsx";
 
@@ -36,22 +36,22 @@ interface RoundProps extends Omit<RoundsProps, "rounds"> {
   startsOpen: boolean;
 }
 
-/** Its diff is fetched only once it is opened. */
 function RoundDetail({ swarm, subtask, round, startsOpen }: RoundProps): VNode {
-  const [isOpen, setOpen] = useState(startsOpen);
+  const summary = (
+    <>
+      <strong>Round {round.round}</strong> <Status value={round.outcome} />{" "}
+      {round.cost_usd !== null && <span class="muted cost">{formatCost(round.cost_usd)}</span>}
+    </>
+  );
   return (
-    <details class="round" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <strong>Round {round.round}</strong> <Status value={round.outcome} />{" "}
-        {round.cost_usd !== null && <span class="muted">{formatCost(round.cost_usd)}</span>}
-      </summary>
+    <Disclosure kind="boxed round" summary={summary} startsOpen={startsOpen}>
       {roundTexts(round).map(({ title, text }) => (
         <section key={title}>
           <h3>{title}</h3>
           {text.trim() !== "" && <pre>{text}</pre>}
         </section>
       ))}
-      {isOpen && round.commit && <Diff swarm={swarm} subtask={subtask} round={round.round} commit={round.commit} />}
-    </details>
+      {round.commit && <Diff swarm={swarm} subtask={subtask} round={round.round} commit={round.commit} />}
+    </Disclosure>
   );
 }

@@ -10,6 +10,7 @@ import { Ago, Block, Facts, Status } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { link } from "../route.ts";
 import { useClient } from "../session.ts";
+import { WorkBefore } from "./approvals.tsx";
 import { Approval, hasFailed, isOpenToChanges, Retry } from "./commands.tsx";
 import { Diff } from "./diff.tsx";
 import { canRevise, Revise } from "./feedback.tsx";
@@ -53,6 +54,7 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
       </div>
       {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{reason}</p>}
       {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && <Plan swarm={swarm.id} />}
+      {awaitsApproval(subtask) && <WorkBefore swarm={swarm} subtask={subtask} />}
       <Facts
         of={{
           Agent: agent && <a href={link("agents", { name: agent })}>{agent}</a>,

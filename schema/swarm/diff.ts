@@ -10,3 +10,9 @@ export function cutDiff(diff: string): string {
   const lines = cutText(diff, LIMITS.diffBytes - CUT_NOTICE.length).split("\n");
   return [...lines.slice(0, -2), CUT_NOTICE].join("\n");
 }
+
+/** Takes apart what `cutDiff` gave. The notice is null if the diff is whole. */
+export function withoutCutNotice(text: string): { diff: string; notice: string | null } {
+  if (!`\n${text}`.endsWith(`\n${CUT_NOTICE}`)) return { diff: text, notice: null };
+  return { diff: text.slice(0, -CUT_NOTICE.length), notice: CUT_NOTICE.slice("[".length, -"]\n".length) };
+}

@@ -1,4 +1,5 @@
 // How the CLI, the dashboard, the forge's comment and MCP put a swarm's fields into words, so that they all agree.
+import { LIMITS } from "../limits.ts";
 import { hasEnded } from "./lifecycle.ts";
 import type { NextStep } from "./retry.ts";
 import type { CheckResult, Phase, Round, Verdict } from "./rounds.ts";
@@ -86,6 +87,13 @@ export function subtaskCommandFor(verb: string, swarmId: string, id: string): st
 export function resultText(result: SubTaskResult | null): string {
   if (result?.result?.trim()) return result.result;
   return result?.success && result.changed_files?.length === 0 ? NOTHING_CHANGED : "";
+}
+
+/** A list at the limit may have been cut there, and says so first. */
+export function changedFileLines(result: SubTaskResult | null): string[] {
+  const files = result?.changed_files ?? [];
+  if (files.length < LIMITS.changedFiles) return files;
+  return [`[The list stops at ${files.length} files. There may be more: see the diff.]`, ...files];
 }
 
 export function outputLines(result: SubTaskResult | null): string[] {

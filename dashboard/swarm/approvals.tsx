@@ -1,0 +1,129 @@
+// What waits for approval, each with what it would start and the work that came before it.
+import type { VNode } from "preact";
+import { formatCost } from "../../schema/format.ts";
+import { PLANNER_ID } from "../../schema/swarm/planner.ts";
+import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import { awaitsApproval, outputLines, resultText, shownStatus, verdictLabel } from "../../schema/swarm/wording.ts";
+import { Disclosure } from "../parts/disclosure.tsx";
+import { usePortion } from "../parts/more.tsx";
+import { Loaded } from "../parts/states.tsx";
+import { Block, Status } from "../parts/text.tsx";
+import { useResource } from "../resource.ts";
+import { useClient } from "../session.ts";
+import { Approval, type CommandProps } from "./commands.tsx";
+import { Diff } from "./diff.tsx";
+import { Plan } from "./plan.tsx";
+
+const FIRST_APPROVALS = 5;
+const FIRST_EARLIER_SUBTASKS = 5;
+
+interface ApprovalsProps extends CommandProps {
+  linkTo(subtask: string): string;
+}
+
+interface SubtaskProps {
+  swarm: SwarmOverview;
+  subtask: SubTaskOverview;
+}
+
+export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
+  const held = swarm.subtasks.filter(awaitsApproval);
+  const { shown, more } = usePortion(held.length, FIRST_APPROVALS, "approvals");
+  return (
+    <>
+      {held.slice(0, shown).map((subtask, index) => (
+        <section key={subtask.id} class="card approval pending" aria-label={`Approval of ${subtask.name}`}>
+          <div class="heading">
+            <h2>
+              <a href={linkTo(subtask.id)}>{subtask.name}</a> waits for approval
+            </h2>
+            <div class="actions">
+              <Approval swarm={swarm} id={subtask.id} onChange={onChange} />
+            </div>
+          </div>
+          <Disclosure kind="grounds" summary="What it starts, and the work before it" startsOpen={index === 0}>
+            {subtask.id === PLANNER_ID && subtask.status === "completed" ? (
+              <Plan swarm={swarm.id} />
+            ) : (
+              <Task swarm={swarm} subtask={subtask} />
+            )}
+            <WorkBefore swarm={swarm} subtask={subtask} />
+          </Disclosure>
+        </section>
+      ))}
+      {more}
+    </>
+  );
+}
+
+function Task({ swarm, subtask: { id } }: SubtaskProps): VNode {
+  const client = useClient();
+  const resource = useResource(id, () => client.subtask(swarm.id, id));
+  return (
+    <Loaded resource={resource}>
+      {({ run, instruction }) => <Block title={run ? "Command" : "Instruction"} text={run ?? instruction} />}
+    </Loaded>
+  );
+}
+
+/** All that it depends on, the nearest first: a dependency that only reads still hands on the changes before it. */
+function earlierSubtasks({ swarm, subtask }: SubtaskProps): SubTaskOverview[] {
+  const byId = new Map(swarm.subtasks.map((each) => [each.id, each]));
+  const ids = new Set(subtask.dependencies);
+  for (const id of ids) {
+    for (const dependency of byId.get(id)?.dependencies ?? []) ids.add(dependency);
+  }
+  return [...ids].flatMap((id) => byId.get(id) ?? []);
+}
+
+export function WorkBefore({ swarm, subtask }: SubtaskProps): VNode | null {
+  const earlier = earlierSubtasks({ swarm, subtask });
+  const { shown, more } = usePortion(earlier.length, FIRST_EARLIER_SUBTASKS, "subtasks");
+  if (earlier.length === 0) return null;
+  const nearestChange = earlier.find(({ result }) => result?.commit);
+  return (
+    <section class="work-before" tabIndex={-1}>
+      <h3>The work before it</h3>
+      {earlier.slice(0, shown).map((each, index) => (
+        <Disclosure
+          key={each.id}
+          kind="boxed"
+          summary={<WorkSummary subtask={each} />}
+          startsOpen={index === 0 || each === nearestChange}
+        >
+          <Work swarm={swarm} subtask={each} />
+        </Disclosure>
+      ))}
+      {more}
+    </section>
+  );
+}
+
+function WorkSummary({ subtask }: Pick<SubtaskProps, "subtask">): VNode {
+  const { name, verdict, cost_usd } = subtask;
+  return (
+    <>
+      <strong>{name}</strong> <Status value={shownStatus(subtask)} /> {verdict && verdictLabel(verdict)}{" "}
+      {cost_usd !== null && <span class="muted cost">{formatCost(cost_usd)}</span>}
+    </>
+  );
+}
+
+function Work({ swarm, subtask: { id, status, attempts, skipped, result } }: SubtaskProps): VNode {
+  const client = useClient();
+  const resource = useResource(`${id} ${status} ${attempts}`, () => client.subtask(swarm.id, id));
+  if (skipped) return <p class="muted">Its work is left out.</p>;
+  return (
+    <>
+      <Loaded resource={resource}>
+        {(whole) => (
+          <>
+            <Block title="Result" text={resultText(whole.result)} />
+            <Block title="Outputs" text={outputLines(whole.result).join("\n")} />
+          </>
+        )}
+      </Loaded>
+      {result?.commit && <Diff swarm={swarm.id} subtask={id} commit={result.commit} />}
+    </>
+  );
+}
