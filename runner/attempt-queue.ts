@@ -10,6 +10,7 @@ import { TransientError } from "./failure.ts";
 import type { FinishedWork } from "./finished-work.ts";
 import type { Outbox } from "./link/outbox.ts";
 import { toReported } from "./reported-result.ts";
+import { rescuedResult } from "./rescued-result.ts";
 import type { Secrets } from "./secrets.ts";
 
 type Handler = (attempt: Attempt) => Promise<AttemptOutcome>;
@@ -75,6 +76,13 @@ export class AttemptQueue {
       this.#resumable.add(id);
       this.#begin(record.assignment, (attempt) => resumeFinished(attempt, record));
     }
+  }
+
+  /** Tells the server of work that was pushed after its attempt. That attempt must then not start again. */
+  reportRescued(pushRef: string): void {
+    const result = rescuedResult(pushRef);
+    this.#remember(result.attempt_id);
+    this.#options.outbox.rescue(result);
   }
 
   #begin(assignment: Assignment, handler: Handler): void {

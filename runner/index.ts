@@ -128,6 +128,8 @@ async function serve(options: RunnerOptions, registration: Registration, directo
   });
 
   attempts.resumeFinished();
+  // Only now, since an attempt that goes on reports its work itself.
+  resources.repositories.leftovers.onPushed((pushRef) => attempts.reportRescued(pushRef));
   const url = registration.url ?? listener?.url ?? null;
   const credentials = link.register({ ...registration, url }, options.token, draining.signal).then((granted) => {
     secrets.add(granted.token);

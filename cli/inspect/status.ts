@@ -22,7 +22,7 @@ import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table, timeCell } from "../columns.ts";
 import { waitingLines } from "../run/progress.ts";
 import { describeOpenQuestion } from "../run/questions.ts";
-import { describeConfinement, describeNextSteps, describeOutcome } from "../run/report.ts";
+import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
 import { describeRound } from "./rounds.ts";
 
 const CELL_LENGTH = 80;
@@ -49,7 +49,9 @@ export async function describeSwarm(client: Client, id: string): Promise<string>
   if (overview.status === "running") {
     const standing = [`${oneLine(overview.name)} is running`, ...waitingLines(overview)].join("\n");
     const questions = overview.subtasks.filter(awaitsAnswer).map((each) => describeOpenQuestion(id, each));
-    return [...tasks, standing, ...questions, ...describeNextSteps(overview)].join("\n\n");
+    return [...tasks, standing, ...questions, ...describeUnfinishedWork(overview), ...describeNextSteps(overview)].join(
+      "\n\n",
+    );
   }
   const outcome = await describeOutcome(client, await client.swarm(id));
   return [...tasks, outcome, ...describeNextSteps(overview)].join("\n\n");

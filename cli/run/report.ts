@@ -15,7 +15,9 @@ import {
   describeNextStep,
   resultText,
   retryCommandFor,
+  SAVED_WORK_HEADING,
   SIDE_WORK_HEADING,
+  savedWorkLabel,
   sideWorkLines,
   verdictLabel,
 } from "../../schema/swarm/wording.ts";
@@ -55,7 +57,7 @@ export function describeHeadline(swarm: Swarm): string {
 /** How the swarm ended: its figures, what failed and why, and what it made. */
 export async function describeOutcome(client: Client, swarm: Swarm): Promise<string> {
   const product = swarm.branch ? describeBranch(swarm) : await describeResults(client, swarm);
-  const unmerged = [...describeSideWork(swarm), ...describeSavedWork(swarm)];
+  const unmerged = [...describeSideWork(swarm), ...describeSavedWork(swarm), ...describeUnfinishedWork(swarm)];
   const judged = [...describeFailures(swarm), ...describeVerdicts(swarm), ...describeSkipped(swarm)];
   return [describeHeadline(swarm), ...judged, ...product, ...unmerged].join("\n\n");
 }
@@ -156,6 +158,14 @@ function describeSavedWork({ status, subtasks, steps }: Swarm): string[] {
   ];
   const lines = withRest(table(saved.slice(0, MOST_DETAILS)), saved.length, "ref");
   return saved.length > 0 ? [`The work so far is saved in the repository:\n${indent(lines.join("\n"))}`] : [];
+}
+
+/** What attempts pushed when they were stopped, or their runner rescued. */
+export function describeUnfinishedWork({ saved_work }: SwarmOverview): string[] {
+  if (saved_work.length === 0) return [];
+  const rows = saved_work.slice(0, MOST_DETAILS).map((work) => [work.subtask, work.ref, savedWorkLabel(work)]);
+  const lines = withRest(table(rows), saved_work.length, "ref");
+  return [`${SAVED_WORK_HEADING}:\n${indent(lines.join("\n"))}`];
 }
 
 /** If it cannot be fetched, what the swarm's own answer has of it. */

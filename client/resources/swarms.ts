@@ -13,6 +13,7 @@ import {
   type Preview,
   type PreviewQuery,
   previewSchema,
+  type StepKind,
   type SubTaskDetail,
   type Swarm,
   type SwarmOverview,
@@ -65,6 +66,11 @@ export class SwarmMethods extends Connection {
 
   subtask(swarmId: string, id: string): Promise<SubTaskDetail> {
     return this.request("GET", pathOf("swarms", swarmId, "subtasks", id), { schema: subtaskDetailSchema });
+  }
+
+  /** A git step, described as a subtask is, with the attempts from before a retry too. */
+  step(swarmId: string, kind: StepKind): Promise<SubTaskDetail> {
+    return this.request("GET", pathOf("swarms", swarmId, "steps", kind), { schema: subtaskDetailSchema });
   }
 
   /** A unified diff of the swarm's merge, or of one subtask, also as a `round` left it. Empty if nothing changed. */

@@ -57,10 +57,19 @@ export class Leftovers {
   /** Those that could not be pushed, by the ref that they go to. */
   readonly #unpushed = new Map<string, Worktree>();
   readonly #saving = new Map<Worktree, Promise<void>>();
+  /** The refs that were pushed before anyone listened. */
+  readonly #untold: string[] = [];
+  #tell = (pushRef: string): void => void this.#untold.push(pushRef);
 
   constructor(sandboxes: RecoverySandboxes, log: (line: string) => void) {
     this.#sandboxes = sandboxes;
     this.#log = log;
+  }
+
+  /** Tells of each ref that work is pushed to, beginning with those pushed so far. */
+  onPushed(listener: (pushRef: string) => void): void {
+    this.#tell = listener;
+    for (const pushRef of this.#untold.splice(0)) listener(pushRef);
   }
 
   /** Tries now, and then in the background. */
@@ -119,6 +128,7 @@ export class Leftovers {
     this.#unpushed.delete(note.push_ref);
     const refs = [...(commit ? [note.push_ref] : []), ...side.map(({ suffix }) => note.push_ref + suffix)];
     if (refs.length > 0) this.#log(`Pushed the work that an attempt left to ${listSome(refs)}`);
+    if (commit) this.#tell(note.push_ref);
     const unsaved = [...nested, ...ignored_sources].filter((file) => existsSync(path.join(worktree.directory, file)));
     if (unsaved.length === 0) return worktree.remove();
     this.#log(`Kept ${worktree.directory}: it holds a nested repository or ignored sources (${listSome(unsaved)})`);

@@ -27,6 +27,8 @@ export class Outbox extends EventEmitter<{ news: [] }> {
   /** In order of waiting, so that a talkative attempt cannot starve the others. */
   readonly #withNews = new Set<string>();
   readonly #waits = new Map<string, AttemptWait>();
+  /** Results for rescued work, each waiting until its attempt's own has been acknowledged. */
+  readonly #rescues = new Map<string, AttemptResult>();
   readonly #files: ResultFiles | undefined;
 
   /** Starts with the results that an earlier runner could not report. */
@@ -80,6 +82,16 @@ export class Outbox extends EventEmitter<{ news: [] }> {
     });
   }
 
+  /** Reports work that was pushed after its attempt, unless that attempt's own result names it. */
+  rescue(result: AttemptResult): void {
+    if (this.#entries.has(result.attempt_id)) {
+      this.#rescues.set(result.attempt_id, result);
+      return;
+    }
+    this.open(result.attempt_id);
+    this.finish(result);
+  }
+
   /** As much as one report holds. A result never goes ahead of its attempt's log. */
   take(): Batch {
     const batch: Batch = { logs: [], results: [] };
@@ -111,6 +123,9 @@ export class Outbox extends EventEmitter<{ news: [] }> {
     for (const result of results) {
       this.#entries.delete(result.attempt_id);
       this.#files?.remove(result);
+      const rescued = this.#rescues.get(result.attempt_id);
+      this.#rescues.delete(result.attempt_id);
+      if (rescued && result.ref === null) this.rescue(rescued);
     }
   }
 

@@ -253,6 +253,12 @@ export const attemptResultSchema = z
     cost_usd: figure(z.number().nonnegative().max(LIMITS.attemptCostUsd)),
     commit: withDefault(commitSchema, null).describe("Null if the attempt changed nothing."),
     ref: withDefault(refSchema, null),
+    rescued: z
+      .boolean()
+      .nullish()
+      .describe(
+        "`ref` was pushed only after the attempt, as after a crash. This may follow a failure without a `ref`.",
+      ),
     changed_files: withDefault(z.array(z.string()), null),
     diff: withDefault(z.string(), null).describe("From where the subtask started to `commit`, as a unified diff."),
     side_work: withDefault(z.array(z.object({ name: z.string(), ref: refSchema })).max(1000), []).describe(

@@ -155,11 +155,37 @@ export type SubTaskOverview = z.infer<typeof subtaskOverviewSchema>;
 const stepOverviewSchema = stepSchema.omit({ output: true }).extend({ result: resultOverviewSchema.nullable() });
 export type StepOverview = z.infer<typeof stepOverviewSchema>;
 
+const savedWorkSchema = z
+  .object({
+    subtask: z.string(),
+    attempt: z.int(),
+    ref: z.string(),
+    rescued: z.boolean().describe("Its runner pushed it only after the attempt, as after a crash."),
+  })
+  .meta({ id: "SavedWork" });
+export type SavedWork = z.infer<typeof savedWorkSchema>;
+
 /** A swarm without its instructions and results, which is cheap enough to ask for often. */
 export const swarmOverviewSchema = swarmSummarySchema
   .extend({
     verified: verifiedSchema,
     confined: confinedSchema,
+    description: z
+      .string()
+      .nullable()
+      .default(null)
+      .describe("With its goal, if it has one. Null once it has expired."),
+    layers: z
+      .object({ user: z.string().nullable(), project: z.string().nullable() })
+      .nullable()
+      .default(null)
+      .describe("Whose agents it uses. Null once it has expired."),
+    saved_work: z
+      .array(savedWorkSchema)
+      .default([])
+      .describe(
+        "For each subtask, the latest work that an attempt pushed when it was stopped or lost. It is not merged.",
+      ),
     next_steps: z.array(nextStepSchema).describe("What can be done about a failure, the likeliest first."),
     stats: statsSchema,
     subtasks: z.array(subtaskOverviewSchema),

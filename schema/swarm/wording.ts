@@ -4,9 +4,12 @@ import { hasEnded } from "./lifecycle.ts";
 import type { NextStep } from "./retry.ts";
 import type { CheckResult, Phase, Round, Verdict } from "./rounds.ts";
 import type { SubTask, SubTaskResult, SubTaskStatus } from "./subtask.ts";
+import type { SavedWork } from "./swarm.ts";
 
 export const NOTHING_CHANGED = "Nothing changed.";
 export const SIDE_WORK_HEADING = "Not merged, as it was left in a stash or on another branch";
+
+export const SAVED_WORK_HEADING = "Unfinished work, saved and not merged";
 
 export type ShownStatus = SubTaskStatus | "skipped";
 
@@ -102,6 +105,10 @@ export function outputLines(result: SubTaskResult | null): string[] {
 
 export function sideWorkLines(result: Pick<SubTaskResult, "side_work"> | null): string[] {
   return result?.side_work.map(({ name, ref }) => `${name} is saved as ${ref}`) ?? [];
+}
+
+export function savedWorkLabel({ attempt, rescued }: SavedWork): string {
+  return `attempt ${attempt}, ${rescued ? "rescued by its runner" : "stopped"}`;
 }
 
 /** The command that takes a next step, ready for a POSIX shell. */

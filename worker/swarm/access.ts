@@ -1,6 +1,6 @@
 // A swarm by id: from its object while that lasts, then from D1.
 
-import type { LogPage, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import type { LogPage, StepKind, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { type Caller, requirePool } from "../auth/caller.ts";
 import { newCallId } from "../durable/receipts.ts";
 import { objectNamed } from "../durable/retry.ts";
@@ -8,9 +8,9 @@ import type { Env } from "../env.ts";
 import { parseAttemptId, SWARM_ID } from "../exchange.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { admit } from "./history/admission.ts";
-import { readLogTail, readOverview, readRecordedSwarm, readSubtask, readSwarm } from "./history/read.ts";
+import { readLogTail, readOverview, readRecordedSwarm, readSwarm, readTask } from "./history/read.ts";
 import type { Command } from "./object.ts";
-import { unknownSubtask } from "./rules/commands.ts";
+import { unknownStep, unknownSubtask } from "./rules/commands.ts";
 import type { SwarmHeader } from "./rules/records.ts";
 import type { RecordedSwarm } from "./storage/format.ts";
 
@@ -52,8 +52,16 @@ export async function subtaskJson(env: Env, id: string, subtask: string): Promis
   const live = await objectNamed(env.SWARMS, id).readSubtask(subtask);
   if (live) return unwrap(live);
   await archivedHeader(env, id);
-  const detail = await readSubtask(env.DB, id, subtask);
+  const detail = await readTask(env.DB, id, "subtask", subtask);
   return detail ? JSON.stringify(detail) : unwrap(unknownSubtask(404, subtask));
+}
+
+export async function stepJson(env: Env, id: string, kind: StepKind): Promise<string> {
+  const live = await objectNamed(env.SWARMS, id).readStep(kind);
+  if (live) return unwrap(live);
+  await archivedHeader(env, id);
+  const detail = await readTask(env.DB, id, kind, kind);
+  return detail ? JSON.stringify(detail) : unwrap(unknownStep(kind));
 }
 
 export async function planJson(env: Env, id: string): Promise<string> {

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { type Answer, answer, type Refusal, refuse } from "../../schema/result.ts";
 import type { FeedbackRequest, RetryRequest } from "../../schema/swarm/retry.ts";
-import type { LogPage } from "../../schema/swarm/swarm.ts";
+import type { LogPage, StepKind } from "../../schema/swarm/swarm.ts";
 import { DAY_MS } from "../../schema/time.ts";
 import { type PinnedAgent, spawnAgent } from "../catalog/spawn.ts";
 import type { SkillRef } from "../catalog/view.ts";
@@ -23,7 +23,7 @@ import { spendBySwarm, spentElsewhere } from "./history/spend.ts";
 import { publishRanking } from "./history/usage.ts";
 import { recordBatch } from "./history/write.ts";
 import { listenersOf } from "./listeners.ts";
-import { cancel, decideApproval, unknownSubtask } from "./rules/commands.ts";
+import { cancel, decideApproval, unknownStep, unknownSubtask } from "./rules/commands.ts";
 import { type ReplyComment, replyByComment } from "./rules/comment-reply.ts";
 import type { NewSwarm } from "./rules/create.ts";
 import type { StoredSwarm, SwarmHeader } from "./rules/records.ts";
@@ -102,6 +102,13 @@ export class SwarmObject extends DurableObject<Env> {
     const task = shell.swarm.subtasks.get(id);
     if (!task) return unknownSubtask(404, id);
     return answer(JSON.stringify(renderLiveSubtask(shell.swarm, this.#store, explanations, task)));
+  }
+
+  readStep(kind: StepKind): Answer<string> | null {
+    const swarm = this.#open()?.swarm;
+    if (!swarm) return null;
+    const step = swarm.steps[kind];
+    return step ? answer(JSON.stringify(renderLiveSubtask(swarm, this.#store, new Map(), step))) : unknownStep(kind);
   }
 
   readPlan(): string | null {

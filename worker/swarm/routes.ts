@@ -11,6 +11,7 @@ import {
   logPageSchema,
   previewQuerySchema,
   previewSchema,
+  stepKindSchema,
   subtaskDetailSchema,
   swarmOverviewSchema,
   swarmSchema,
@@ -26,6 +27,7 @@ import {
   planJson,
   requireAccess,
   sendCommand,
+  stepJson,
   subtaskJson,
   swarmJson,
 } from "./access.ts";
@@ -155,6 +157,21 @@ swarmRoutes.openapi(
   async (c) => {
     const { id, subtask_id } = c.req.valid("param");
     return relay(c, await subtaskJson(c.env, id, subtask_id), 200);
+  },
+);
+
+swarmRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/swarms/{id}/steps/{kind}",
+    summary: "Read one git step whole, with its attempts",
+    middleware: asReader,
+    request: { params: params.extend({ kind: stepKindSchema }) },
+    responses: { 200: jsonAnswer(subtaskDetailSchema, "A subtask that describes the step"), ...PROBLEMS },
+  }),
+  async (c) => {
+    const { id, kind } = c.req.valid("param");
+    return relay(c, await stepJson(c.env, id, kind), 200);
   },
 );
 

@@ -1,7 +1,7 @@
 // A swarm whose object is gone, read from D1 through the same views as a live one.
 import { and, eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import type { LogPage, SubTaskDetail, Swarm, SwarmOverview } from "../../../schema/swarm/swarm.ts";
+import type { LogPage, SubTaskDetail, Swarm, SwarmOverview, TaskKind } from "../../../schema/swarm/swarm.ts";
 import { results, subtasks, swarms } from "../../../schema/tables/swarms.ts";
 import type { Output } from "../rules/records.ts";
 import { cutColumn } from "../storage/cut-column.ts";
@@ -65,7 +65,7 @@ async function readSource(binding: D1Database, { header, progress }: RecordedSwa
   const tasks = await readTasks(binding, header.id);
   const merge = tasks.find(({ node }) => node.kind === "integrate");
   const verified = merge?.spec.run ? merge.state.status === "completed" : null;
-  return { header, progress, tasks, verified, next_steps: [] };
+  return { header, progress, tasks, verified, description: null, layers: null, next_steps: [] };
 }
 
 export async function readOverview(binding: D1Database, recorded: RecordedSwarm): Promise<SwarmOverview> {
@@ -79,8 +79,14 @@ export async function readSwarm(binding: D1Database, recorded: RecordedSwarm): P
   return renderSwarm(source, Date.now(), { outputs, maxBytes: sentShare(source.tasks, outputs) });
 }
 
-export async function readSubtask(binding: D1Database, swarm: string, id: string): Promise<SubTaskDetail | null> {
-  const task = (await readTasks(binding, swarm)).find(({ node }) => node.kind === "subtask" && node.id === id);
+/** A git step's id is its kind. */
+export async function readTask(
+  binding: D1Database,
+  swarm: string,
+  kind: TaskKind,
+  id: string,
+): Promise<SubTaskDetail | null> {
+  const task = (await readTasks(binding, swarm)).find(({ node }) => node.kind === kind && node.id === id);
   if (!task) return null;
   const own = historyQuery(task);
   const [dependencies, outputs] = await Promise.all([

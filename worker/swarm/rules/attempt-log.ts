@@ -70,6 +70,7 @@ export function recordReport(
     },
   };
   if (result.model) attempt.report.model = cutText(result.model, MODEL_BYTES);
+  if (result.rescued) attempt.report.rescued = true;
   if (details) {
     output.details = details;
     attempt.report.bytes.details = jsonBytes(details);
@@ -84,6 +85,14 @@ export function recordReport(
   tx.outputs.set(attempt.ticket, output);
   if (typeof result.diff === "string") tx.diffs.set(attempt.ticket, cutDiff(result.diff));
   tx.update(task, cost_usd === null ? {} : { cost_usd: (task.state.cost_usd ?? 0) + cost_usd });
+}
+
+/** An attempt that failed because its work could not be pushed gets its ref once the runner has pushed it. */
+export function recordRescue(tx: Transition, { task, attempt: { report } }: HeldAttempt, ref: string | null): void {
+  if (!report || report.success || report.ref !== null || ref === null) return;
+  report.ref = ref;
+  report.rescued = true;
+  tx.update(task);
 }
 
 /** The caller goes on to change the task's status. */

@@ -1,7 +1,7 @@
 // What a pool tells a swarm: a claim for work, a lost lease, a wait, a result. Each may come twice or late.
 import { start } from "../../../schema/swarm/lifecycle.ts";
 import type { Claim, Loss, Reported, Ticketed, WaitNews } from "../../exchange.ts";
-import { findAttempt, type HeldAttempt, isLive, recordReport, trimHistory } from "./attempt-log.ts";
+import { findAttempt, type HeldAttempt, isLive, recordReport, recordRescue, trimHistory } from "./attempt-log.ts";
 import { decide } from "./decide.ts";
 import { noteWait } from "./outage.ts";
 import { failureOfWork, outcomeOfLoss, readResult } from "./outcome.ts";
@@ -75,8 +75,12 @@ export function applyWait(tx: Transition, news: WaitNews): void {
 export function applyResult(tx: Transition, reported: Reported): void {
   spendTicket(tx, reported);
   const held = findAttempt(tx.swarm, reported);
-  if (!held || held.attempt.report) return;
+  if (!held) return;
   const { result } = reported;
+  if (held.attempt.report) {
+    if (result.rescued) recordRescue(tx, held, result.ref);
+    return;
+  }
   if (!isLive(held)) {
     recordReport(tx, held, result);
     return;

@@ -24,6 +24,10 @@ export function unknownSubtask(status: 404 | 422, id: string): Refusal {
   return refuse(status, "unknown_subtask", `The swarm has no subtask "${id}"`);
 }
 
+export function unknownStep(kind: string): Refusal {
+  return refuse(404, "unknown_step", `The swarm has no repository, and so no step "${kind}"`);
+}
+
 /** Sets a new swarm going. */
 export function begin(tx: Transition): void {
   tx.setStatus("running", null);

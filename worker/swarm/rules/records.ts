@@ -191,6 +191,8 @@ export interface Output extends Pick<SubTaskResult, "result" | "error" | "change
 /** A result without its texts. */
 export interface ReportRecord extends Omit<SubTaskResult, keyof Output | keyof Details | "side_work"> {
   side_work?: SubTaskResult["side_work"];
+  /** Its `ref` was pushed only after the attempt. */
+  rescued?: true;
   /** The model that the runner says it used. */
   model?: string;
   revision: number;

@@ -17,6 +17,8 @@ function sourceOf(swarm: SwarmState, explanations: Explanations): SwarmSource<Ta
     progress: { ...progress, reason },
     tasks: swarm.tasks.filter(({ state }) => !state.withdrawn),
     verified: isVerified(swarm),
+    description: swarm.config.description,
+    layers: swarm.config.layers,
     next_steps: nextSteps(swarm),
   };
 }

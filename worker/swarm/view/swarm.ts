@@ -6,6 +6,7 @@ import type { TaskRecord } from "../rules/records.ts";
 import type { RecordedSwarm } from "../storage/format.ts";
 import { criticalPath } from "./critical-path.ts";
 import { roundedCost } from "./rounds.ts";
+import { savedWorkOf } from "./saved-work.ts";
 import {
   isoTime,
   type ReasonOf,
@@ -22,6 +23,8 @@ export interface SwarmSource<Task extends Omit<Shown, "spec">> extends RecordedS
   /** Without the withdrawn ones. */
   tasks: readonly Task[];
   verified: boolean | null;
+  description: SwarmOverview["description"];
+  layers: SwarmOverview["layers"];
   next_steps: NextStep[];
 }
 
@@ -60,10 +63,11 @@ function renderWithoutTasks(
   source: SwarmSource<Omit<Shown, "spec">>,
   now: number,
 ): Omit<SwarmOverview, "subtasks" | "steps"> {
-  const { header, verified, next_steps } = source;
+  const { header, verified, description, layers, next_steps } = source;
   const summary = renderSummary(source, now);
   const stats = { ...summary.stats, ...criticalPath(source.tasks.filter(isSubtask), now) };
-  return { ...summary, confined: header.confined, verified, next_steps, stats };
+  const saved_work = source.tasks.filter(isSubtask).flatMap((task) => savedWorkOf(task) ?? []);
+  return { ...summary, confined: header.confined, verified, description, layers, saved_work, next_steps, stats };
 }
 
 export function renderOverview(
@@ -88,11 +92,11 @@ export function renderSwarm(source: SwarmSource<Shown>, now: number, rendering: 
   };
 }
 
-/** A step is listed from when the swarm reaches it. */
+/** A step is listed from when the swarm first reaches it, so that its attempts can be found after a retry. */
 function renderStepOverview(swarmId: string, task: TaskRecord, reasonOf?: ReasonOf): StepOverview | null {
   const { node, state } = task;
-  if (node.kind === "subtask" || state.status === "blocked") return null;
   const last = state.history.at(-1);
+  if (node.kind === "subtask" || (state.status === "blocked" && !last)) return null;
   const result = resultFigures(task);
   return {
     kind: node.kind,
