@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import { plainText } from "../format.ts";
 
 export function Heading({ title, children }: { title: string; children?: ComponentChildren }): VNode {
   useEffect(() => {
@@ -56,7 +57,7 @@ export function Block({ title, text }: { title: string; text: string | null | un
   return (
     <section>
       <h3>{title}</h3>
-      <pre>{text}</pre>
+      <pre>{plainText(text)}</pre>
     </section>
   );
 }

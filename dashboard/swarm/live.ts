@@ -2,20 +2,24 @@ import { useEffect } from "preact/hooks";
 import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { type Resource, useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
+import { withNames } from "./names.ts";
 
 /** Why a swarm waits is no event, and neither is the passing of time. */
 const POLL_MS = 2000;
 /** Someone else may retry it. */
 const ENDED_POLL_MS = 30_000;
+/** Stopped attempts report their saved work for a while after the end, when there are no more events. */
+const SETTLING_MS = 120_000;
+
+function pollMs({ completed_at }: SwarmOverview): number {
+  const hasSettled = completed_at !== null && Date.now() - Date.parse(completed_at) > SETTLING_MS;
+  return hasSettled ? ENDED_POLL_MS : POLL_MS;
+}
 
 /** Events say when to read the swarm again, so the page never has to work out a state of its own. */
 export function useLiveSwarm(id: string): Resource<SwarmOverview> {
   const client = useClient();
-  const resource = useResource(
-    id,
-    () => client.overview(id),
-    ({ status }) => (status === "running" ? POLL_MS : ENDED_POLL_MS),
-  );
+  const resource = useResource(id, () => client.overview(id).then(withNames), pollMs);
   const isRunning = resource.value?.status === "running";
 
   useEffect(() => {

@@ -1,14 +1,13 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { LogPage } from "../../schema/swarm/swarm.ts";
+import { plainText } from "../format.ts";
 import { Loaded } from "../parts/states.tsx";
 import { useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
 
 const POLL_MS = 700;
 const KEPT_CHARACTERS = 300_000;
-/** Colours and cursor movement, which programs write for a terminal. */
-const ESCAPES = /\p{Cc}\[[\d;?]*[A-Za-z]/gu;
 const NEAR_END = 24;
 
 export function Log({ swarm, attempt }: { swarm: string; attempt: string }): VNode {
@@ -34,7 +33,7 @@ export function Log({ swarm, attempt }: { swarm: string; attempt: string }): VNo
             follows.current = scrollHeight - scrollTop - clientHeight < NEAR_END;
           }}
         >
-          {text.replace(ESCAPES, "") || (done ? "It wrote nothing." : "Nothing yet…")}
+          {plainText(text) || (done ? "It wrote nothing." : "Nothing yet…")}
         </pre>
       )}
     </Loaded>

@@ -2,19 +2,22 @@
 import type { VNode } from "preact";
 import type { NextStep } from "../../schema/swarm/retry.ts";
 import { retryCommandFor } from "../../schema/swarm/wording.ts";
+import { useMay } from "../access.ts";
 import { useAction } from "../parts/action.ts";
 import { Confirm } from "../parts/confirm.tsx";
 import { Failure } from "../parts/states.tsx";
 import { useClient } from "../session.ts";
 import type { CommandProps } from "./commands.tsx";
 import { Revise } from "./feedback.tsx";
+import { namer } from "./names.ts";
 
 const VERBS: Record<string, string> = { redo: "Redo", redo_after: "Redo", skip: "Skip" };
 
 export function NextSteps({ swarm, onChange }: CommandProps): VNode | null {
   const client = useClient();
   const { busy, error, run } = useAction(onChange);
-  if (swarm.next_steps.length === 0) return null;
+  const maySubmit = useMay("submit");
+  if (!maySubmit || swarm.next_steps.length === 0) return null;
 
   function take({ retry, subtasks }: NextStep, fields: FormData): void {
     const note = String(fields.get("note") ?? "").trim();
@@ -35,7 +38,7 @@ export function NextSteps({ swarm, onChange }: CommandProps): VNode | null {
                 key={command}
                 swarm={swarm}
                 subtask={toRevise}
-                label={`Revise ${toRevise.id}, from its saved work`}
+                label={`Revise ${namer(swarm)(toRevise.id)}, from its saved work`}
                 suggestion={step.revise?.text}
                 budget={step.revise?.budget}
                 onChange={onChange}

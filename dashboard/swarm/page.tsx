@@ -1,34 +1,28 @@
 import type { VNode } from "preact";
 import { formatDuration } from "../../schema/format.ts";
 import { repoKey } from "../../schema/git.ts";
-import type { StepOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
+import { useMay } from "../access.ts";
 import { cost, count, UNKNOWN } from "../format.ts";
 import { Panel } from "../parts/panel.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Ago, Facts, Heading, Status } from "../parts/text.tsx";
-import { useResource } from "../resource.ts";
 import { link, type Query } from "../route.ts";
-import { useClient } from "../session.ts";
 import { Approvals } from "./approvals.tsx";
 import { Cancel, hasFailed, Retry } from "./commands.tsx";
-import { Diff, SwarmDiff } from "./diff.tsx";
+import { SwarmDiff } from "./diff.tsx";
 import { Questions } from "./feedback.tsx";
 import { SwarmGraph } from "./graph.tsx";
 import { useLiveSwarm } from "./live.ts";
-import { Log } from "./log.tsx";
 import { NextSteps } from "./next-steps.tsx";
 import { Progress } from "./progress.tsx";
 import { OtherReason } from "./reasons.tsx";
-import { Result } from "./result.tsx";
+import { SavedWork } from "./saved-work.tsx";
+import { StepDetail, stepTitle } from "./step.tsx";
 import { SubtaskDetail } from "./subtask.tsx";
 import { Timeline } from "./timeline.tsx";
 
 const MOST_FAILURES_SHOWN = 20;
-const STEP_TITLES = { resolve: "Find the base", integrate: "Merge", publish: "Publish the branch" };
-
-function stepTitle({ verified }: SwarmOverview, { kind }: StepOverview): string {
-  return kind === "integrate" && verified !== null ? "Merge and verify" : (STEP_TITLES[kind] ?? kind);
-}
 
 export function SwarmPage({ id, query }: { id: string; query: Query }): VNode {
   const resource = useLiveSwarm(id);
@@ -46,14 +40,16 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
   const subtask = subtasks.find(({ id }) => id === query.subtask);
   const step = steps.find(({ kind }) => kind === query.step);
   const failed = subtasks.filter(hasFailed);
+  const failedStep = steps.find(hasFailed);
+  const maySubmit = useMay("submit");
 
   return (
     <>
       <Heading title={swarm.name}>
         <Status value={status} />
         <div class="actions">
-          {status === "running" && <Cancel swarm={swarm} onChange={onChange} />}
-          {(status === "failed" || status === "cancelled") && <Retry swarm={swarm} onChange={onChange} />}
+          {maySubmit && status === "running" && <Cancel swarm={swarm} onChange={onChange} />}
+          {maySubmit && (status === "failed" || status === "cancelled") && <Retry swarm={swarm} onChange={onChange} />}
         </div>
       </Heading>
       <p class="muted">
@@ -64,8 +60,14 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
         )}
         {swarm.confined && <span title="What it runs on a runner needs a sandbox">, confined</span>}
       </p>
+      {swarm.description && <p class="description">{swarm.description}</p>}
       {reason && <p class={`notice ${status === "running" ? "pending" : status}`}>{reason}</p>}
       <OtherReason swarm={swarm} />
+      {failedStep && (
+        <p>
+          <a href={link(path, { step: failedStep.kind })}>Read the output of “{stepTitle(swarm, failedStep)}”</a>
+        </p>
+      )}
       {failed.length > 0 && (
         <nav class="links" aria-label="Failed subtasks">
           Failed:
@@ -80,6 +82,7 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
       <Questions swarm={swarm} linkTo={view.linkTo} onChange={onChange} />
       <Approvals swarm={swarm} linkTo={view.linkTo} onChange={onChange} />
       <NextSteps swarm={swarm} onChange={onChange} />
+      <SavedWork swarm={swarm} linkTo={view.linkTo} />
       <Figures swarm={swarm} />
       <SwarmGraph {...view} />
       <nav class="steps" aria-label="Git steps">
@@ -104,14 +107,20 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
       )}
       {step && (
         <Panel key={step.kind} title={stepTitle(swarm, step)} closeLink={link(path)}>
-          <StepDetail swarm={swarm.id} step={step} />
+          <StepDetail swarm={swarm} step={step} onChange={onChange} />
         </Panel>
       )}
     </>
   );
 }
 
-function Figures({ swarm: { counts, stats, budget, branch, verified } }: { swarm: SwarmOverview }): VNode {
+function whyNoBranch({ status, repo }: SwarmOverview): string | null {
+  if (status !== "completed") return null;
+  return repo ? "None: no file changed" : "None: it has no repository";
+}
+
+function Figures({ swarm }: { swarm: SwarmOverview }): VNode {
+  const { counts, stats, budget, branch, verified } = swarm;
   return (
     <Facts
       kind="card figures"
@@ -121,33 +130,9 @@ function Figures({ swarm: { counts, stats, budget, branch, verified } }: { swarm
         "Speed-up": stats.speedup === null ? UNKNOWN : `${stats.speedup.toFixed(1)}×`,
         Tokens: count(stats.tokens) + (budget?.tokens ? ` of ${count(budget.tokens)}` : ""),
         Cost: cost(stats.cost_usd) + (budget?.usd ? ` of $${budget.usd}` : ""),
-        Branch: branch && <code>{branch}</code>,
+        Branch: branch ? <code>{branch}</code> : whyNoBranch(swarm),
         Verified: branch && (verified ? "Yes" : "No: it has no verify"),
       }}
     />
-  );
-}
-
-function StepDetail({ swarm, step }: { swarm: string; step: StepOverview }): VNode {
-  const client = useClient();
-  const { kind, status, reason, attempt_id } = step;
-  // A step has no route of its own, so its texts come with the whole swarm, once for each state that it is in.
-  const whole = useResource(`${kind} ${status} ${attempt_id}`, () => client.swarm(swarm));
-  const result = whole.value?.steps.find((each) => each.kind === kind)?.result ?? null;
-  return (
-    <>
-      <div class="actions">
-        <Status value={status} />
-      </div>
-      {reason && !result?.error && <p class={`notice ${status === "running" ? "pending" : status}`}>{reason}</p>}
-      <Loaded resource={whole}>{() => <Result result={result} />}</Loaded>
-      {kind !== "resolve" && step.commit && <Diff swarm={swarm} commit={step.commit} />}
-      {attempt_id && (
-        <section>
-          <h3>Log</h3>
-          <Log key={attempt_id} swarm={swarm} attempt={attempt_id} />
-        </section>
-      )}
-    </>
   );
 }

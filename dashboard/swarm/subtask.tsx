@@ -1,22 +1,31 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { formatCost } from "../../schema/format.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
-import type { Attempt, SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsApproval, hasRoundsToShow, roundLabel, shownStatus, verdictLabel } from "../../schema/swarm/wording.ts";
+import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import {
+  awaitsApproval,
+  hasRoundsToShow,
+  roundLabel,
+  savedWorkLabel,
+  shownStatus,
+  verdictLabel,
+} from "../../schema/swarm/wording.ts";
+import { useMay } from "../access.ts";
+import { plainText } from "../format.ts";
 import { Loaded } from "../parts/states.tsx";
-import { Ago, Block, Facts, Status } from "../parts/text.tsx";
+import { Block, Facts, Status } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { link } from "../route.ts";
 import { useClient } from "../session.ts";
 import { WorkBefore } from "./approvals.tsx";
+import { Attempts } from "./attempts.tsx";
 import { Approval, hasFailed, isOpenToChanges, Retry } from "./commands.tsx";
 import { Diff } from "./diff.tsx";
 import { canRevise, Revise } from "./feedback.tsx";
-import { Log } from "./log.tsx";
+import { namer } from "./names.ts";
 import { Plan } from "./plan.tsx";
-import { Result } from "./result.tsx";
 import { Rounds } from "./rounds.tsx";
 
 const MOST_LINKS = 50;
@@ -32,14 +41,18 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
   const client = useClient();
   const { id, status, reason, attempts, dependencies, round, phase, verdict, cost_usd } = subtask;
   const resource = useResource(id, () => client.subtask(swarm.id, id));
-  useEffect(resource.refresh, [status, attempts, round, phase, reason, swarm.stats.tokens]);
+  // A stopped attempt reports its work only after the subtask has ended.
+  const saved = swarm.saved_work.find((work) => work.subtask === id);
+  useEffect(resource.refresh, [status, attempts, round, phase, reason, swarm.stats.tokens, saved?.ref]);
+  const maySubmit = useMay("submit");
+  const named = namer(swarm);
   const rounds = resource.value?.rounds ?? [];
   const showsRounds = hasRoundsToShow(rounds);
   const agent = subtask.assigned_agent ?? subtask.agent;
   const repeatsError = hasFailed(subtask) && resource.value?.result?.error;
   const links = dependencies.slice(0, MOST_LINKS).map((each) => (
     <a key={each} href={linkTo(each)}>
-      {each}
+      {named(each)}
     </a>
   ));
 
@@ -49,15 +62,20 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
         <Status value={shownStatus(subtask)} />
         {roundLabel(subtask) && <span class="muted">{roundLabel(subtask)}</span>}
         {awaitsApproval(subtask) && <Approval swarm={swarm} id={id} onChange={onChange} />}
-        {canRevise(swarm, subtask) && <Revise swarm={swarm} subtask={subtask} onChange={onChange} />}
-        {isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
+        {maySubmit && canRevise(swarm, subtask) && <Revise swarm={swarm} subtask={subtask} onChange={onChange} />}
+        {maySubmit && isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
       </div>
-      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{reason}</p>}
+      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{plainText(reason)}</p>}
       {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && <Plan swarm={swarm.id} />}
       {awaitsApproval(subtask) && <WorkBefore swarm={swarm} subtask={subtask} />}
       <Facts
         of={{
-          Agent: agent && <a href={link("agents", { name: agent })}>{agent}</a>,
+          Agent: agent && <AgentLink name={agent} layers={swarm.layers} />,
+          "Saved work": saved && (
+            <>
+              <code>{saved.ref}</code> ({savedWorkLabel(saved)})
+            </>
+          ),
           Placement: subtask.placement,
           Review: verdict && verdictLabel(verdict),
           "Total cost": attempts > 1 && cost_usd !== null && formatCost(cost_usd),
@@ -76,7 +94,7 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
             <Block title="Instruction" text={whole.instruction === whole.run ? null : whole.instruction} />
             <Block title="Command" text={whole.run} />
             <Block title="Check" text={whole.check} />
-            <Attempts swarm={swarm.id} attempts={whole.attempt_history} namesRounds={showsRounds} />
+            <Attempts swarm={swarm} attempts={whole.attempt_history} namesRounds={showsRounds} />
           </>
         )}
       </Loaded>
@@ -87,40 +105,9 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
   );
 }
 
-interface AttemptsProps {
-  swarm: string;
-  attempts: Attempt[];
-  namesRounds: boolean;
-}
-
-function Attempts({ swarm, attempts, namesRounds }: AttemptsProps): VNode | null {
-  const [chosen, choose] = useState<string>();
-  const shown = attempts.find(({ attempt_id }) => attempt_id === chosen) ?? attempts.at(-1);
-  if (!shown) return null;
-  return (
-    <>
-      <section>
-        <h3>Attempts</h3>
-        {attempts.map(({ attempt_id, attempt, round, phase, outcome, runner, started_at }) => (
-          <button
-            key={attempt_id}
-            type="button"
-            class="attempt"
-            aria-pressed={attempt_id === shown.attempt_id}
-            onClick={() => choose(attempt_id)}
-          >
-            <strong>{attempt}</strong> <Status value={outcome} />{" "}
-            <span class="cut">{namesRounds ? `round ${round} ${phase} · ${runner}` : runner}</span>{" "}
-            <Ago time={started_at} />
-          </button>
-        ))}
-      </section>
-      {!shown.result?.error && <Block title="Why it ended" text={shown.reason} />}
-      <Result result={shown.result} />
-      <section>
-        <h3>Log</h3>
-        <Log key={shown.attempt_id} swarm={swarm} attempt={shown.attempt_id} />
-      </section>
-    </>
-  );
+/** Without the swarm's own layers, the name could lead to another agent. */
+function AgentLink({ name, layers }: { name: string; layers: SwarmOverview["layers"] }): VNode {
+  if (!layers) return <span>{name}</span>;
+  const query = { name, user: layers.user ?? undefined, project: layers.project ?? undefined };
+  return <a href={link("agents", query)}>{name}</a>;
 }

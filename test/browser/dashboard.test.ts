@@ -234,9 +234,11 @@ test("a goal's plan is read before it is approved", async () => {
 
 test("a refusal and an outage are shown, and the page recovers by itself", async () => {
   const swarm = await server.submit({ pool: newPool(), subtasks: [{ ...task("a"), approval: true }] });
-  const page = await open(`swarms/${swarm.id}`, await mint(["read"]).then(({ token }) => ({ token })));
+  const page = await open(`swarms/${swarm.id}`);
+  const refusal = { status: 409, json: { title: "Conflict", status: 409, code: "already_ended", detail: "Too late" } };
+  await page.route("**/approve", (route) => route.fulfill(refusal));
   await page.push("Approve");
-  await page.shows(/lacks the "submit" scope/);
+  await page.shows(/Too late/);
   await server.restart(() => page.shows(/Cannot reach.*Stage 0/s));
   await server.expectStatus(200, "POST", `/v1/swarms/${swarm.id}/subtasks/a/approve`);
   await page.shows(/^(?!.*Cannot reach).*No runner is registered/s);
