@@ -7,7 +7,8 @@ interface ConfirmProps {
   /** For the button in the dialog, where `label` is too long for it. */
   confirmLabel?: string;
   disabled: boolean;
-  onConfirm(fields: FormData): void;
+  /** Call `clear` once the server has taken the fields. After a refusal they stay, for another try. */
+  onConfirm(fields: FormData, clear: () => void): void;
   /** What it will do, and any fields. */
   children: ComponentChildren;
 }
@@ -22,7 +23,7 @@ export function Confirm({ label, question, confirmLabel = label, disabled, onCon
         {label}
       </button>
       <dialog ref={dialog} aria-labelledby={headingId}>
-        <form method="dialog" onSubmit={(event) => onConfirm(new FormData(event.currentTarget))}>
+        <form method="dialog" onSubmit={({ currentTarget: form }) => onConfirm(new FormData(form), () => form.reset())}>
           <h2 id={headingId}>{question}</h2>
           {children}
           <div class="actions">

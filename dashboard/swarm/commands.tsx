@@ -3,10 +3,12 @@
 import type { VNode } from "preact";
 import type { RetryRequest } from "../../schema/swarm/retry.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import { useMay } from "../access.ts";
 import { useAction } from "../parts/action.ts";
 import { Confirm } from "../parts/confirm.tsx";
 import { Failure } from "../parts/states.tsx";
 import { useClient } from "../session.ts";
+import { namer } from "./names.ts";
 
 export interface CommandProps {
   swarm: SwarmOverview;
@@ -16,9 +18,11 @@ export interface CommandProps {
 export const hasFailed = ({ status }: Pick<SubTaskOverview, "status">): boolean =>
   status === "failed" || status === "timed_out";
 
-export function Approval({ swarm, id, onChange }: CommandProps & { id: string }): VNode {
+export function Approval({ swarm, id, onChange }: CommandProps & { id: string }): VNode | null {
   const client = useClient();
   const { busy, error, run } = useAction(onChange);
+  const maySubmit = useMay("submit");
+  if (!maySubmit) return null;
   return (
     <>
       <button type="button" class="primary" disabled={busy} onClick={() => run(() => client.approve(swarm.id, id))}>
@@ -26,7 +30,7 @@ export function Approval({ swarm, id, onChange }: CommandProps & { id: string })
       </button>
       <Confirm
         label="Reject"
-        question={`Reject “${id}”?`}
+        question={`Reject “${namer(swarm)(id)}”?`}
         disabled={busy}
         onConfirm={() => run(() => client.reject(swarm.id, id))}
       >
@@ -84,9 +88,9 @@ export function Retry({ swarm, subtask, onChange }: CommandProps & { subtask?: S
     <>
       <Confirm
         label={isRedo ? "Redo or skip" : "Retry"}
-        question={isRedo ? `Redo or skip “${subtask.id}”?` : "Run again all that did not complete?"}
+        question={isRedo ? `Redo or skip “${subtask.name}”?` : "Run again all that did not complete?"}
         disabled={busy}
-        onConfirm={(fields) => run(() => retry(fields))}
+        onConfirm={(fields, clear) => run(() => retry(fields).then(clear))}
       >
         <p>
           {isRedo
@@ -96,11 +100,11 @@ export function Retry({ swarm, subtask, onChange }: CommandProps & { subtask?: S
         {subtask && (
           <>
             <label>
-              A note to add to the instruction of “{subtask.id}”
+              A note to add to the instruction of “{subtask.name}”
               <textarea name="note" rows={3} />
             </label>
             <label>
-              Go on without “{subtask.id}”
+              Go on without “{subtask.name}”
               <input type="checkbox" name="skip" />
             </label>
           </>

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { Budget } from "../../schema/swarm/plan.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { awaitsAnswer } from "../../schema/swarm/wording.ts";
+import { useMay } from "../access.ts";
 import { useAction } from "../parts/action.ts";
 import { Confirm } from "../parts/confirm.tsx";
 import { usePortion } from "../parts/more.tsx";
@@ -77,18 +78,26 @@ function Question({ swarm, subtask, link, isOpen, text, onText, onChange }: Ques
   const client = useClient();
   const { id, name, round, waiting_for } = subtask;
   const { busy, error, run } = useAction(onChange);
+  const maySubmit = useMay("submit");
 
   function send(event: Event): void {
     event.preventDefault();
     run(() => client.answer(swarm.id, id, text.trim(), { round }).then(() => onText("")));
   }
 
-  return (
-    <form class="card question pending" aria-label={`Question from ${name}`} onSubmit={send}>
+  const asked = (
+    <>
       <h2>
         <a href={link}>{name}</a> asks
       </h2>
       <p class="asked">{waiting_for?.question}</p>
+    </>
+  );
+  if (!maySubmit) return <section class="card question pending">{asked}</section>;
+
+  return (
+    <form class="card question pending" aria-label={`Question from ${name}`} onSubmit={send}>
+      {asked}
       <label>
         Your answer
         <textarea rows={2} value={text} readOnly={busy} onInput={(event) => onText(event.currentTarget.value)} />
@@ -127,7 +136,7 @@ interface ReviseProps extends CommandProps {
 
 export function Revise({
   swarm,
-  subtask: { id, round },
+  subtask: { id, name, round },
   label = "Revise",
   suggestion,
   budget,
@@ -139,11 +148,11 @@ export function Revise({
     <>
       <Confirm
         label={label}
-        question={`Revise “${id}”?`}
+        question={`Revise “${name}”?`}
         confirmLabel="Revise"
         disabled={busy}
-        onConfirm={(fields) =>
-          run(() => client.revise(swarm.id, id, String(fields.get("text")).trim(), { round, budget }))
+        onConfirm={(fields, clear) =>
+          run(() => client.revise(swarm.id, id, String(fields.get("text")).trim(), { round, budget }).then(clear))
         }
       >
         <p>Another round goes on from its saved work, and what depends on it runs again.</p>

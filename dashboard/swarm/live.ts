@@ -2,7 +2,7 @@ import { useEffect } from "preact/hooks";
 import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { type Resource, useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
-import { withNames } from "./names.ts";
+import { readable } from "./names.ts";
 
 /** Why a swarm waits is no event, and neither is the passing of time. */
 const POLL_MS = 2000;
@@ -19,7 +19,7 @@ function pollMs({ completed_at }: SwarmOverview): number {
 /** Events say when to read the swarm again, so the page never has to work out a state of its own. */
 export function useLiveSwarm(id: string): Resource<SwarmOverview> {
   const client = useClient();
-  const resource = useResource(id, () => client.overview(id).then(withNames), pollMs);
+  const resource = useResource(id, () => client.overview(id).then(readable), pollMs);
   const isRunning = resource.value?.status === "running";
 
   useEffect(() => {

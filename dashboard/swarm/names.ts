@@ -1,5 +1,6 @@
 // A subtask that is submitted without an id gets a UUID, which the server's sentences quote and no person can read.
 import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
+import { plainText } from "../format.ts";
 
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/g;
 
@@ -9,12 +10,12 @@ export function namer({ subtasks }: SwarmOverview): (text: string) => string {
   return (text) => text.replace(UUID, (id) => names.get(id) ?? id);
 }
 
-/** The swarm with names in all that it says to a person. Its ids stay, for links and requests. */
-export function withNames(swarm: SwarmOverview): SwarmOverview {
+/** The swarm with names, and no colour codes, in all that it says to a person. Its ids stay, for links and requests. */
+export function readable(swarm: SwarmOverview): SwarmOverview {
   const named = namer(swarm);
   const withNamedReason = <Holder extends { reason: string | null }>(holder: Holder): Holder => ({
     ...holder,
-    reason: holder.reason && named(holder.reason),
+    reason: holder.reason && plainText(named(holder.reason)),
   });
   return {
     ...withNamedReason(swarm),

@@ -19,10 +19,10 @@ export function NextSteps({ swarm, onChange }: CommandProps): VNode | null {
   const maySubmit = useMay("submit");
   if (!maySubmit || swarm.next_steps.length === 0) return null;
 
-  function take({ retry, subtasks }: NextStep, fields: FormData): void {
+  function take({ retry, subtasks }: NextStep, fields: FormData, clear: () => void): void {
     const note = String(fields.get("note") ?? "").trim();
     const notes = note ? Object.fromEntries(subtasks.map((id) => [id, note])) : retry.notes;
-    run(() => client.retry(swarm.id, { ...retry, notes }));
+    run(() => client.retry(swarm.id, { ...retry, notes }).then(clear));
   }
 
   return (
@@ -52,7 +52,7 @@ export function NextSteps({ swarm, onChange }: CommandProps): VNode | null {
               question={`${step.description}?`}
               confirmLabel={VERBS[step.action] ?? "Retry"}
               disabled={busy}
-              onConfirm={(fields) => take(step, fields)}
+              onConfirm={(fields, clear) => take(step, fields, clear)}
             >
               {step.subtasks.length > 0 && <p>What depends on it starts afresh.</p>}
               {step.action === "redo" && (

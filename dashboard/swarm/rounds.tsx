@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { formatCost } from "../../schema/format.ts";
 import type { Round } from "../../schema/swarm/rounds.ts";
 import { roundTexts } from "../../schema/swarm/wording.ts";
+import { plainText } from "../format.ts";
 import { Disclosure } from "../parts/disclosure.tsx";
 import { Status } from "../parts/text.tsx";
 import { Diff } from "./diff.tsx";
@@ -48,7 +49,7 @@ function RoundDetail({ swarm, subtask, round, startsOpen }: RoundProps): VNode {
       {roundTexts(round).map(({ title, text }) => (
         <section key={title}>
           <h3>{title}</h3>
-          {text.trim() !== "" && <pre>{text}</pre>}
+          {text.trim() !== "" && <pre>{plainText(text)}</pre>}
         </section>
       ))}
       {round.commit && <Diff swarm={swarm} subtask={subtask} round={round.round} commit={round.commit} />}

@@ -3,7 +3,6 @@ import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { StepOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { plainText } from "../format.ts";
 import { Loaded } from "../parts/states.tsx";
 import { Status } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
@@ -30,7 +29,7 @@ export function StepDetail({ swarm, step, onChange }: CommandProps & { step: Ste
       <div class="actions">
         <Status value={status} />
       </div>
-      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{plainText(reason)}</p>}
+      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{reason}</p>}
       <Loaded resource={resource}>{(whole) => <Attempts swarm={swarm} attempts={whole.attempt_history} />}</Loaded>
       {hasFailed(step) && <NextSteps swarm={swarm} onChange={onChange} />}
       {kind !== "resolve" && step.commit && <Diff swarm={swarm.id} commit={step.commit} />}

@@ -13,7 +13,6 @@ import {
   verdictLabel,
 } from "../../schema/swarm/wording.ts";
 import { useMay } from "../access.ts";
-import { plainText } from "../format.ts";
 import { Loaded } from "../parts/states.tsx";
 import { Block, Facts, Status } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
@@ -65,7 +64,7 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
         {maySubmit && canRevise(swarm, subtask) && <Revise swarm={swarm} subtask={subtask} onChange={onChange} />}
         {maySubmit && isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
       </div>
-      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{plainText(reason)}</p>}
+      {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{reason}</p>}
       {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && <Plan swarm={swarm.id} />}
       {awaitsApproval(subtask) && <WorkBefore swarm={swarm} subtask={subtask} />}
       <Facts
