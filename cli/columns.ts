@@ -1,3 +1,4 @@
+import { oneLine } from "../schema/text.ts";
 import { printable } from "./terminal.ts";
 
 export function indent(text: string): string {
@@ -7,6 +8,12 @@ export function indent(text: string): string {
 /** Marks each line of a model's text, so that none can pass for swarmdex's own, such as a command to copy. */
 export function quote(text: string): string {
   return printable(text).trim().replace(/^/gm, "  | ");
+}
+
+/** A reason without the command's output that follows on its further lines. */
+export function firstLine(reason: string): string {
+  const [first = ""] = reason.trim().split("\n", 1);
+  return oneLine(first).replace(/:$/, "").slice(0, 300);
 }
 
 /** An RFC 3339 time without its fraction of a second. */

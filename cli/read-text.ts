@@ -1,10 +1,11 @@
 // Reads what a person has to say to an agent: typed on the terminal, or piped in.
-import { createInterface } from "node:readline";
+import { createInterface, type Interface } from "node:readline";
 import { say } from "./terminal.ts";
 import { UserError } from "./user-error.ts";
 
 /** Well past what the server takes. It is only there so that an endless pipe is refused. */
 const MOST_PIPED_BYTES = 1024 * 1024;
+const TYPE_AHEAD_MS = 200;
 
 export async function readPipedText(): Promise<string> {
   const chunks: Buffer[] = [];
@@ -21,10 +22,19 @@ export async function readPipedText(): Promise<string> {
   }
 }
 
-/** Lines up to an empty one or Ctrl-D. Empty if nothing was typed, or if it was interrupted. */
+function openReader(interrupted: AbortSignal | undefined): Interface {
+  const reader = createInterface({ input: process.stdin, output: process.stderr, signal: interrupted });
+  // While a line is edited, the terminal sends Ctrl-C as a key and not as a signal.
+  reader.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
+  // A terminal that has closed fails each call with EIO, also the one that restores its mode as the reader closes.
+  reader.on("error", () => setImmediate(() => reader.close()));
+  return reader;
+}
+
+/** Lines up to an empty one or Ctrl-D. Empty if nothing was typed, or if it was interrupted or the terminal closed. */
 export function readTypedText(prompt: string, interrupted?: AbortSignal): Promise<string> {
   say(`${prompt} (an empty line ends it):`);
-  const reader = createInterface({ input: process.stdin, output: process.stderr, signal: interrupted });
+  const reader = openReader(interrupted);
   const lines: string[] = [];
   const typed = (): string => lines.join("\n").trim();
 
@@ -41,13 +51,43 @@ export function readTypedText(prompt: string, interrupted?: AbortSignal): Promis
     clearImmediate(afterInput);
     afterInput = setImmediate(closeOrPrompt);
   });
-  // While a line is edited, the terminal sends Ctrl-C as a key and not as a signal.
-  reader.on("SIGINT", () => process.kill(process.pid, "SIGINT"));
   reader.prompt();
   return new Promise((resolve) => {
     reader.on("close", () => {
       clearImmediate(afterInput);
-      resolve(interrupted?.aborted ? "" : typed());
+      // Ctrl-D is a key here, so stdin itself ends only with the terminal.
+      resolve(interrupted?.aborted || !process.stdin.readable ? "" : typed());
+    });
+  });
+}
+
+/** Asks until one of `choices`, or its first letter, is typed. `null` on Ctrl-D, or if it was interrupted. */
+export function choose<Choice extends string>(
+  question: string,
+  choices: readonly Choice[],
+  interrupted: AbortSignal,
+): Promise<Choice | null> {
+  const reader = openReader(interrupted);
+  let choice: Choice | undefined;
+
+  function onLine(line: string): void {
+    const typed = line.trim().toLowerCase();
+    choice = choices.find((each) => each === typed || each[0] === typed);
+    if (choice) reader.close();
+    else reader.prompt();
+  }
+
+  // What was typed before the question was shown is no answer to it.
+  const asking = setTimeout(() => {
+    reader.write(null, { ctrl: true, name: "u" });
+    reader.setPrompt(`${question} [${choices.join("/")}] `);
+    reader.on("line", onLine).prompt();
+  }, TYPE_AHEAD_MS);
+  return new Promise((resolve) => {
+    reader.on("close", () => {
+      clearTimeout(asking);
+      reader.off("line", onLine);
+      resolve(choice ?? null);
     });
   });
 }

@@ -17,6 +17,7 @@ interface Flags extends SettingFlags, SandboxFlags, ProvisionFlags {
   agent?: string;
   json: boolean;
   dryRun: boolean;
+  detach: boolean;
   prompt?: string;
   capacity: number;
   executor: string;
@@ -62,8 +63,19 @@ function refuseRunnerFlags(command: Command): void {
   throw new UserError(`${given.long} is for a local run, and SWARMDEX_URL is set. Give it to \`swarmdex runner\``);
 }
 
+function refuseDetach({ planOnly }: Flags): void {
+  if (!process.env.SWARMDEX_URL) {
+    throw new UserError(
+      "--detach needs a server to go on with the swarm, and SWARMDEX_URL is not set. " +
+        "A local run works only while its command does. `swarmdex serve` starts a server",
+    );
+  }
+  if (planOnly) throw new UserError("--plan-only waits for the plan, which --detach does not. Use --approve-plan");
+}
+
 async function run(argument: string | undefined, flags: Flags, command: Command): Promise<void> {
   refuseMixedFlags(argument, flags);
+  if (flags.detach) refuseDetach(flags);
   const { agent, project } = flags;
   const target = agent === undefined ? argument : undefined;
   if (process.env.SWARMDEX_URL) {
@@ -71,7 +83,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
     refuseRunnerFlags(command);
   }
   const { findTemplateFile, isTemplateName, planOfFile, repoFrom } = await import("../run/target.ts");
-  const { repoAtOrigin } = await import("../run/implied-repo.ts");
+  const { noteUncommittedIn, repoAtOrigin } = await import("../run/implied-repo.ts");
   const start = { inputs: flags.input, repo: repoFrom(flags) };
   const onServer = async (client: Client, plan: Plan | NamedStart, repoIsImplied: boolean): Promise<void> => {
     const options = { ...flags, repoIsImplied, interrupted: watchInterrupts() };
@@ -83,6 +95,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
     refuseSettings(target, flags);
     const client = clientFromEnv();
     const repoIsImplied = !start.repo && (await leavesRepoOut(client, target, project));
+    await noteUncommittedIn(start.repo);
     const repo = repoIsImplied ? await repoAtOrigin() : start.repo;
     return onServer(client, { template: target, project, body: { ...start, repo } }, repoIsImplied);
   }
@@ -90,6 +103,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
   const fromFlags = agent === undefined ? { subtasks: [] } : await planForAgent(agent, argument);
   const written = target === undefined ? { ...fromFlags, repo: start.repo } : await planOfFile(file, start);
   const plan = withSettings({ ...written, ...(project && { project }) }, flags);
+  await noteUncommittedIn(plan.repo);
   if (!process.env.SWARMDEX_URL) {
     const { runLocally } = await import("../run/local.ts");
     const executorFlags = readExecutorFlags(command, EXECUTOR_OPTIONS);
@@ -130,6 +144,7 @@ export const runCommand: Command = new Command("run")
   .option("--max-subtasks <n>", "the most that the planner may make (20)", parseNumber)
   .option("--approve-plan", "hold the plan until `swarmdex approve SWARM plan`")
   .option("--plan-only", "print the planner's plan as a swarm file, and run none of it")
+  .option("--detach", "submit it to SWARMDEX_URL, print its id, and do not follow it", false)
   .option("--json", "print the swarm as JSON on stdout", false)
   .option("--dry-run", "show stages, agents, models and placement, and run nothing", false)
   .option("--prompt <id>", "with --dry-run: print what that subtask's agent is told", parseText)

@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { Git } from "../../runner/git/git.ts";
+import { kindFromPath } from "../../schema/catalog/paths.ts";
 import { refSchema } from "../../schema/git.ts";
 import { DEFAULT_AGENT } from "../../schema/swarm/plan.ts";
 import { findDefinitionFolders } from "../catalog/definition-folders.ts";
@@ -55,7 +56,9 @@ export async function init(dir: string, options: InitOptions): Promise<InitRepor
   const branch = options.branch ?? atOrigin ?? current ?? "main";
   const [own, other] = findDefinitionFolders(dir);
   const folder = own ?? "agents";
-  const template = `${folder === ".claude" ? ".claude/agents" : folder}/swarms/fix.yaml`;
+  const agentsFolder = folder === ".claude" ? ".claude/agents" : folder;
+  const template = `${agentsFolder}/swarms/fix.yaml`;
+  const hasAgents = [own, other].some((each) => each && holdsAgents(path.join(dir, each)));
   const source = options.package ?? `./${PACKED_COPY}`;
   const installsCopy = await readFile(path.join(dir, WORKFLOW), "utf8").then(
     (workflow) => workflow.includes(PACKED_COPY),
@@ -66,8 +69,9 @@ export async function init(dir: string, options: InitOptions): Promise<InitRepor
   const checks = findProjectChecks(root);
   const building = checks && (await findBuildingManifest(root));
   const files = await createMissing(dir, {
-    ...(!own && starterAgents()),
-    [template]: () => renderTemplate(template, own ? path.join(dir, own) : packageFile("agents"), checks, building),
+    ...(!hasAgents && starterAgents(agentsFolder)),
+    [template]: () =>
+      renderTemplate(template, hasAgents ? path.join(dir, folder) : packageFile("agents"), checks, building),
     [SCHEMA]: () => readFile(packageFile("dist", "swarm.schema.json")),
     ...(installsCopy && { [PACKED_COPY]: packSelf, [KEEP_PACKED_COPY]: async () => KEEP_RULE }),
     [WORKFLOW]: async () => renderWorkflow({ folder, branch, source }),
@@ -114,9 +118,14 @@ async function findIgnored(dir: string, files: InitReport["files"]): Promise<str
   return stdout.split("\n").filter(Boolean);
 }
 
-function starterAgents(): Contents {
+/** One that is refused counts: it is the team's own, and wants mending. */
+function holdsAgents(folder: string): boolean {
+  return readDirectory(folder).files.some((file) => file.status !== "skipped" && kindFromPath(file.path) === "agent");
+}
+
+function starterAgents(folder: string): Contents {
   const names = readdirSync(packageFile("agents")).filter((name) => name.endsWith(".md"));
-  return Object.fromEntries(names.map((name) => [`agents/${name}`, () => readFile(packageFile("agents", name))]));
+  return Object.fromEntries(names.map((name) => [`${folder}/${name}`, () => readFile(packageFile("agents", name))]));
 }
 
 /** A built-in agent stands in for each one that the team does not have. */

@@ -5,7 +5,7 @@ import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { awaitsAnswer, roundLabel, type ShownStatus, shownStatus } from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
-import { table } from "../columns.ts";
+import { firstLine, table } from "../columns.ts";
 import { printable } from "../terminal.ts";
 
 interface Row {
@@ -102,7 +102,7 @@ export class Board {
     if (isSentBack) row.sentBackFor = event.reason;
     else if (event.status !== "running") row.sentBackFor = null;
     row.status = shownStatus(event);
-    row.reason = event.reason;
+    row.reason = event.type === "step" && event.reason ? firstLine(event.reason) : event.reason;
     row.round = round;
     row.asks = false;
     // The clock runs on through reviews and further rounds.

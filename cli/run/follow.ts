@@ -5,6 +5,7 @@ import { ApiError, isTransient } from "../../client/errors.ts";
 import type { SwarmEvent } from "../../schema/swarm/events.ts";
 import type { Swarm, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { messageOf } from "../../schema/text.ts";
+import { isHangUp } from "../interrupt.ts";
 import { UserError } from "../user-error.ts";
 import type { Progress } from "./progress.ts";
 import type { QuestionHandler } from "./questions.ts";
@@ -20,7 +21,7 @@ const LONGEST_PAUSE_MS = 8000;
 
 /**
  * Shows a swarm's progress until it ends or `isEnough`, through any number of lost connections, and returns it whole.
- * An interrupt cancels it.
+ * An interrupt cancels it. A closed terminal does not: this throws, and the swarm stays as it is.
  */
 export async function follow(
   client: Client,
@@ -36,6 +37,7 @@ export async function follow(
   let hasNewEvents = false;
   let sawEnd = false;
   let mayHaveQuestion = false;
+  let hasAsked = false;
   let isServerDown = false;
   let cancelSent = false;
   interrupted.addEventListener("abort", () => wakeUp.abort(), { signal: finished.signal });
@@ -104,18 +106,20 @@ export async function follow(
   let readAt = Date.now();
   try {
     for (;;) {
+      if (isHangUp(interrupted)) throw new UserError(`The terminal was closed. Swarm ${id} is not cancelled`);
       if (interrupted.aborted && !cancelSent) await cancel();
       hasNewEvents = false;
       wakeUp = new AbortController();
-      if (!sawEnd || isServerDown) await pause(pauseMs, wakeUp.signal);
+      if (!(sawEnd || hasAsked) || isServerDown) await pause(pauseMs, wakeUp.signal);
 
       // Why a swarm waits is no event, so it is read whenever the stream is quiet, and now and then while it is not.
       const wasQuiet = !hasNewEvents;
       const isStale = Date.now() - readAt >= LONGEST_PAUSE_MS;
-      const isReadDue = wasQuiet || isStale || sawEnd || mayHaveQuestion;
+      const isReadDue: boolean = wasQuiet || isStale || sawEnd || mayHaveQuestion || hasAsked;
       if (isReadDue) readAt = Date.now();
       mayHaveQuestion = false;
-      const overview = isReadDue ? await readUnlessDown(() => client.overview(id)) : null;
+      hasAsked = false;
+      const overview: SwarmOverview | null = isReadDue ? await readUnlessDown(() => client.overview(id)) : null;
       pauseMs = wasQuiet && !isServerDown ? Math.min(pauseMs * 2, LONGEST_PAUSE_MS) : QUIET_MS;
       if (!overview) continue;
 
@@ -130,7 +134,7 @@ export async function follow(
       // Running after its end: someone retried it, and the stream may have closed by then.
       if (sawEnd) listening = listening.then(listen);
       sawEnd = false;
-      await onQuestions?.(overview);
+      hasAsked = (await onQuestions?.(overview)) ?? false;
     }
   } finally {
     finished.abort();

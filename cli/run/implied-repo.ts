@@ -1,4 +1,6 @@
 // The repository of a swarm that names none: the commit that the command stands on.
+import { statSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { Git } from "../../runner/git/git.ts";
 import { Remote } from "../../runner/git/remote.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
@@ -33,6 +35,22 @@ export async function repoAtOrigin(): Promise<Plan["repo"]> {
   }
   noteUncommitted(checkout, head);
   return { url, ref: head };
+}
+
+/** A repository that is named may be a checkout on this machine, whose uncommitted changes are left out too. */
+export async function noteUncommittedIn(repo: Plan["repo"]): Promise<void> {
+  if (!repo) return;
+  const checkout = await checkoutAt(repo.url).catch(() => null);
+  if (!checkout?.head) return;
+  const start = await new Git(checkout.root).ask(["rev-parse", "--verify", `${repo.ref ?? "HEAD"}^{commit}`]);
+  // Nobody expects them on another commit than the one that they were made on.
+  if (start.stdout.trim() === checkout.head) noteUncommitted(checkout, checkout.head);
+}
+
+/** It throws for a URL of another machine, and for a bare repository. */
+async function checkoutAt(url: string): Promise<Checkout | null> {
+  const folder = url.startsWith("file:") ? fileURLToPath(url) : url;
+  return statSync(folder).isDirectory() ? findCheckout(folder.replace(/\/\.git\/?$/, "")) : null;
 }
 
 function headOf({ root, head }: Checkout): string {

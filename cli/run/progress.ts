@@ -13,6 +13,7 @@ import {
   subtaskCommandFor,
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
+import { firstLine } from "../columns.ts";
 import { say } from "../terminal.ts";
 
 export interface Progress {
@@ -95,7 +96,8 @@ function describeEvent(event: SwarmEvent): string | null {
   // An attempt's task goes back to `blocked` for a question, for a repair, or when what it stands on is redone.
   const what = event.status === "blocked" ? "paused" : shownStatus(event);
   const where = event.status === "running" && event.runner ? ` on ${oneLine(event.runner)}` : "";
-  return `  ${who} ${what}${where}${round ? ` (${round})` : ""}${afterColon(event.reason)}`;
+  const reason = event.type === "step" && event.reason ? firstLine(event.reason) : event.reason;
+  return `  ${who} ${what}${where}${round ? ` (${round})` : ""}${afterColon(reason)}`;
 }
 
 /** A line for each thing that happens. */

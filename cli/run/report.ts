@@ -22,12 +22,13 @@ import {
   verdictLabel,
 } from "../../schema/swarm/wording.ts";
 import { cutText, listSome, oneLine } from "../../schema/text.ts";
-import { indent, quote, table } from "../columns.ts";
+import { firstLine, indent, quote, table } from "../columns.ts";
 
 const MOST_DETAILS = 20;
 const FEEDBACK_BYTES = 2000;
 const TAIL_LINES = 20;
 const TAIL_LENGTH = 4000;
+const QUOTED_LENGTH = 1000;
 
 export function describeConfinement(confined: boolean): string[] {
   return confined ? ["It is confined: what it runs on a runner needs a sandbox."] : [];
@@ -50,7 +51,7 @@ export function describePrompt({ system, task }: PromptPreview): string {
 }
 
 export function describeHeadline(swarm: Swarm): string {
-  const reason = swarm.reason ? `: ${oneLine(swarm.reason).slice(0, 300)}` : "";
+  const reason = swarm.reason ? `: ${firstLine(swarm.reason)}` : "";
   return [`${oneLine(swarm.name)} ${swarm.status}${reason}`, ...describeStats(swarm.stats)].join("\n");
 }
 
@@ -104,15 +105,25 @@ function describeStats(stats: Stats): string[] {
 
 function describeFailures({ subtasks, steps }: Swarm): string[] {
   const failed = [
-    ...subtasks.map((each) => ({ ...each, output: each.result?.result })),
-    ...steps.map((step) => ({ ...step, id: `(${step.kind})` })),
+    ...subtasks.map((each) => ({ ...each, explain: explainSubtask })),
+    ...steps.map((step) => ({ ...step, id: `(${step.kind})`, explain: explainStep })),
   ].filter(({ status }) => status === "failed" || status === "timed_out");
-  const details = failed.slice(0, MOST_DETAILS).map(({ id, status, reason, result, output }) => {
+  const details = failed.slice(0, MOST_DETAILS).map(({ id, status, reason, result, explain }) => {
     const cause = (result?.error || reason || "No cause was reported").trim();
-    const printed = output?.trim() && !cause.includes(output.trim()) ? [tail(output.trim())] : [];
-    return `${id} ${status}:\n${indent([tail(cause), ...printed].join("\n"))}`;
+    return `${id} ${status}:\n${indent(explain(cause, result?.result?.trim() ?? ""))}`;
   });
   return withRest(details, failed.length, "failure");
+}
+
+/** A command's error quotes its stderr, or else the end of its stdout. */
+function explainSubtask(cause: string, output: string): string {
+  return cause.includes(output.slice(-QUOTED_LENGTH)) ? tail(cause) : `${tail(cause)}\n${tail(output)}`;
+}
+
+/** The output of `verify` has stdout and stderr, and so all that its error quotes. */
+function explainStep(cause: string, output: string): string {
+  const [ending] = cause.split("\n", 1);
+  return output ? `${ending}\n${quote(tail(output))}` : tail(cause);
 }
 
 export function describeBranch({ branch, verified, steps, subtasks }: Swarm): string[] {

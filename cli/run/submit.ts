@@ -6,21 +6,27 @@ import { plural } from "../../schema/format.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import type { Preview, Swarm, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import { awaitsAnswer } from "../../schema/swarm/wording.ts";
 import type { TemplateStart } from "../../schema/templates/api.ts";
 import { oneLine } from "../../schema/text.ts";
+import { orLostReader } from "../interrupt.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 import { Board } from "./board.ts";
 import { printAgentResult } from "./delegate.ts";
 import { type FollowOptions, follow } from "./follow.ts";
+import { InPlace, isPersonAtTerminal } from "./in-place.ts";
 import { liveProgress } from "./live-progress.ts";
-import { plainProgress } from "./progress.ts";
-import { announceQuestions, askInPlace } from "./questions.ts";
+import { plainProgress, waitingLines } from "./progress.ts";
+import { announceQuestions, describeOpenQuestion, waitsOnlyForPerson } from "./questions.ts";
 import { describeNextSteps, describeOutcome, describePreview, describePrompt } from "./report.ts";
+import { withSavedWork } from "./saved-work.ts";
 
 export interface RunOptions extends FollowOptions {
   json: boolean;
   dryRun: boolean;
+  /** Submit it, and do not follow it. */
+  detach?: boolean;
   /** In a dry run: the subtask whose prompts to print. */
   prompt?: string;
   /** The swarm is one task for this agent, and stdout is for its result. */
@@ -29,7 +35,7 @@ export interface RunOptions extends FollowOptions {
   planOnly?: boolean;
   /** The `repo` is the commit that the command stands on, which a printed plan should not be tied to. */
   repoIsImplied?: boolean;
-  /** The server ends with this command, so no later one can reach the swarm. */
+  /** Nothing goes on with the swarm once this command has ended. */
   isLocal?: boolean;
 }
 
@@ -40,6 +46,8 @@ export interface NamedStart {
   body: TemplateStart;
 }
 
+/** EX_TEMPFAIL of sysexits.h. */
+const EXIT_NEEDS_PERSON = 75;
 const SUBMIT_PATIENCE = { retries: Number.POSITIVE_INFINITY, maxRetryTime: 30_000, minTimeout: 500, maxTimeout: 500 };
 
 /** A run starts with this, so a token that could submit a swarm but not follow it is stopped here. */
@@ -82,6 +90,7 @@ export async function runPlan(
   const planned = `${plural(started.subtasks.length, "subtask")} in ${plural(started.stages, "stage")}`;
   const size = "goal" in plan && plan.goal ? "planning" : planned;
   say(`${oneLine(started.name)}: ${size} (swarm ${started.id})`);
+  if (options.detach) return options.json ? printJson(started) : print(started.id);
   const agents = new Map(preview.subtasks.map(({ id, agent }) => [id, agent]));
   await followToEnd(client, started, agents, options);
 }
@@ -95,18 +104,37 @@ export async function followToEnd(
 ): Promise<void> {
   const live = process.stderr.isTTY && process.env.TERM !== "dumb";
   const progress = live ? liveProgress(new Board(started, agents)) : plainProgress(client, started);
-  const isEnough = (swarm: SwarmOverview): boolean => Boolean(options.planOnly) && hasPlan(swarm);
-  const onQuestions = options.isLocal ? askInPlace(client, progress, options.interrupted) : announceQuestions(progress);
-  const swarm = await follow(client, started, progress, { ...options, onQuestions }, isEnough).finally(progress.close);
-  if (swarm.status === "running") return handOverPlan(client, swarm, options);
+  const interrupted = orLostReader(options.interrupted);
+  const inPlace = isPersonAtTerminal() ? new InPlace(client, progress, interrupted) : null;
+  const isPlanned = (swarm: SwarmOverview): boolean => Boolean(options.planOnly) && hasPlan(swarm);
+  const isLeftToPerson = (swarm: SwarmOverview): boolean =>
+    waitsOnlyForPerson(swarm) && (inPlace ? inPlace.isAllLeftForLater(swarm) : Boolean(options.isLocal));
+  const isEnough = (swarm: SwarmOverview): boolean =>
+    !interrupted.aborted && (isPlanned(swarm) || isLeftToPerson(swarm));
+  const onQuestions = inPlace ? (swarm: SwarmOverview) => inPlace.askNext(swarm) : announceQuestions(progress);
+  const following = follow(client, started, progress, { ...options, interrupted, onQuestions }, isEnough);
+  const swarm = await withSavedWork(client, await following.finally(progress.close));
+  if (swarm.status === "running") {
+    return isPlanned(swarm) ? handOverPlan(client, swarm, options) : leaveToPerson(swarm, options);
+  }
   if (options.agent && !options.json && swarm.status === "completed") return printAgentResult(client, swarm);
-  const nextSteps = options.isLocal ? [] : describeNextSteps(swarm);
-  const summary = [await describeOutcome(client, swarm), ...nextSteps].join("\n\n");
-  const isStdoutTaken = options.json || options.planOnly || options.agent;
+  const summary = [await describeOutcome(client, swarm), ...describeNextSteps(swarm)].join("\n\n");
+  printSummary(swarm, summary, options);
+  if (swarm.status !== "completed") process.exitCode = 1;
+}
+
+function printSummary(swarm: Swarm, summary: string, { json, planOnly, agent }: RunOptions): void {
+  const isStdoutTaken = json || planOnly || agent;
   if (isStdoutTaken) say(`\n${summary}`);
   else print(`\n${summary}`);
-  if (options.json) printJson(swarm);
-  if (swarm.status !== "completed") process.exitCode = 1;
+  if (json) printJson(swarm);
+}
+
+function leaveToPerson(swarm: Swarm, options: RunOptions): void {
+  const headline = [`${oneLine(swarm.name)} waits for a person (swarm ${swarm.id})`, ...waitingLines(swarm)].join("\n");
+  const questions = swarm.subtasks.filter(awaitsAnswer).map((each) => describeOpenQuestion(swarm.id, each));
+  printSummary(swarm, [headline, ...questions, ...describeNextSteps(swarm)].join("\n\n"), options);
+  process.exitCode = EXIT_NEEDS_PERSON;
 }
 
 function hasPlan({ subtasks }: SwarmOverview): boolean {

@@ -139,7 +139,9 @@ async function runVerify(
     return { success: false, error: describeRewrite("Setup", corrected), fault: "setup_rewrote" };
   return runInTime(attempt, "Verify", async (signal) => {
     const { tail, failure } = await runShell("verify", verify, { ...execution, signal });
-    if (failure) return { success: false, result: tail, error: `Verify failed: it ${failure}`, fault: "verify" };
+    // What it printed starts on a line of its own, which leaves the first line fit for a headline.
+    const error = failure && `Verify failed: it ${failure.replace(": ", ":\n")}`;
+    if (error) return { success: false, result: tail, error, fault: "verify" };
     const byVerify = (await rewrittenFiles()).filter((file) => !bySetup.has(file));
     if (byVerify.length === 0) return { success: true, result: tail };
     return { success: false, result: tail, error: describeRewrite("Verify", byVerify), fault: "verify" };

@@ -1,8 +1,8 @@
 import path from "node:path";
-import { execa } from "execa";
-import { afterAll, expect, onTestFinished, test } from "vitest";
-import { BIN, swarmdex } from "../support/command.ts";
-import { cleanEnv, folder, git, repository } from "../support/files.ts";
+import { afterAll, expect, test } from "vitest";
+import { swarmdex } from "../support/command.ts";
+import { folder, git, repository } from "../support/files.ts";
+import { startOnTerminal } from "../support/terminal.ts";
 import { CLAUDE, calling, done, ending, startModel, write } from "./pinned.ts";
 
 const model = await startModel();
@@ -22,35 +22,25 @@ function setUp() {
   return { answered, file, env, cwd: repository().checkout };
 }
 
-test("a local run with no terminal finishes what it can, then names the question and the saved work", async () => {
-  const { file, env, cwd } = setUp();
-  const { exitCode, stdout, stderr } = await swarmdex(["run", file], { env, cwd });
-  expect(stderr).toContain("a asks:\n  | Which table?\nNobody answered");
-  const refOf = (id) => stdout.match(new RegExp(`^ +${id} +(refs/swarmdex/\\S+)$`, "m"))?.[1];
-  expect(refOf("a"), stdout).toBeDefined();
-  expect(git(cwd, "show", `${refOf("a")}:draft.md`)).toBe("text");
-  expect(git(cwd, "show", `${refOf("b")}:b`)).toBe("B");
-  expect(exitCode).toBe(1);
+test("a local run with no terminal finishes what it can, leaves, and goes on with the answer", async () => {
+  const { answered, file, env, cwd } = setUp();
+  const left = await swarmdex(["run", file, "--json"], { env, cwd });
+  const { id, subtasks } = JSON.parse(left.stdout);
+  expect(left.stderr).toContain(`a asks:\n  | Which table?\nTo answer: swarmdex answer ${id} a`);
+  expect([left.exitCode, subtasks[1].status]).toEqual([75, "completed"]);
+
+  const ended = await swarmdex(["answer", id, "a", answered.instruction, "--json"], { env, cwd });
+  expect(ended.exitCode, ended.stderr).toBe(0);
+  const { branch } = JSON.parse(ended.stdout);
+  expect([git(cwd, "show", `${branch}:draft.md`), git(cwd, "show", `${branch}:b`)]).toEqual(["text", "B"]);
 });
 
 test("a local run on a terminal asks in place, and takes a pasted answer whole", async () => {
   const { answered, file, env, cwd } = setUp();
-  const options = {
-    cwd,
-    env: { ...cleanEnv, ...env, BIN, FILE: file, TERM: "xterm" },
-    extendEnv: false,
-    reject: false,
-  };
-  // `script`, of util-linux, gives the command a terminal.
-  const run = execa("/usr/bin/script", ["-qec", 'node "$BIN" run "$FILE"', "/dev/null"], options);
-  onTestFinished(() => void run.kill());
-  let screen = "";
-  run.stdout.on("data", (chunk) => {
-    screen += chunk;
-  });
-  await expect.poll(() => screen, { timeout: 120_000 }).toMatch(/\| Which table\?\s+Your answer.*> /s);
-  run.stdin.write(`${answered.instruction}\r\rAnd keep the index\r\r`);
-  expect((await run).exitCode, screen).toBe(0);
+  const run = startOnTerminal(["run", file], { env, cwd });
+  await run.shows(/\| Which table\?\s+Your answer.*> /s);
+  run.type(`${answered.instruction}\r\rAnd keep the index\r\r`);
+  expect(await run.exitCode, run.screen()).toBe(0);
   expect(answered.requests[0].text).toContain(`${answered.instruction}\n\nAnd keep the index`);
-  expect(git(cwd, "show", `${screen.match(/Branch (\S+)/)[1]}:draft.md`)).toBe("text");
+  expect(git(cwd, "show", `${run.screen().match(/Branch (\S+)/)[1]}:draft.md`)).toBe("text");
 });

@@ -5,6 +5,7 @@ import { startCommand, swarmdex } from "../support/command.ts";
 import { folder } from "../support/files.ts";
 import { scriptedRunner } from "../support/scripted-runner.ts";
 import { startServer } from "../support/server.ts";
+import { startOnTerminal } from "../support/terminal.ts";
 
 const server = await startServer();
 afterAll(server.stop);
@@ -42,6 +43,14 @@ test("a goal's plan is shown, held, saved as a file that runs, and approved", as
   const again = await swarmdex(["run", path.join(folder({ "owls.yaml": stdout }), "owls.yaml")], { env });
   expect(again.exitCode, again.stderr).toBe(0);
   expect(ranIn("Report on owls")).toEqual(["plan", "007", "tell", "007", "tell"]);
+});
+
+test("on a terminal a held plan is shown, and approved in place", async () => {
+  const run = startOnTerminal(["run", "--goal", "Ask me", "--approve-plan"], { env });
+  await run.shows(/\| +instruction: Tell of them.*Approve the plan\?/s);
+  expect([run.screen().includes("\u202E"), ranIn("Ask me")]).toEqual([false, ["plan"]]);
+  run.type("yes\r");
+  expect([await run.exitCode, ranIn("Ask me")], run.screen()).toEqual([0, ["plan", "007", "tell"]]);
 });
 
 test("--plan-only prints the plan and leaves nothing running", async () => {
@@ -83,7 +92,6 @@ test.for([
   [["--goal", "x", "--on-conflict", "ours"], /--on-conflict: .*resolve/],
   [["--goal", "x", "--max-subtasks", "0"], /--max-subtasks: /],
   [["--goal", "x", "--on-verify-failure", "repair"], /needs --verify/],
-  [["--goal", "x", "--approve-plan"], /nobody can give in a local run.*--plan-only/],
   [["job.yaml", "--plan-only"], /--plan-only needs a goal/],
   [["find", "--verify", "true"], /--verify cannot change the deployed template/, env],
 ])("run %j is refused", async ([args, cause, env]) => {

@@ -37,6 +37,17 @@ test("a new config repository passes its own check, and a second init keeps ever
   for (const file of first.files) expect(read(dir, file.path)).toBe(agent("mine"));
 });
 
+test("a .claude/ with only skills gets the agents, and keeps its skills in what is deployed", async () => {
+  const { checkout } = repository({
+    ".claude/skills/style/SKILL.md": agent("style"),
+    ".claude/skills/style/guide.md": agent("guide"),
+  });
+  expect(await json(checkout, "init", "--package", URL)).toMatchObject({ folder: ".claude", warnings: [] });
+  const { files } = await json(checkout, "check", ".claude", "--strict");
+  const [fix] = parse(read(checkout, ".claude/agents/swarms/fix.yaml")).subtasks;
+  expect(files.map(({ name }) => name)).toEqual(expect.arrayContaining(["style", fix.agent, fix.review]));
+});
+
 test(".claude/ is adopted in place, and the template uses the agents that it has", async () => {
   const { checkout } = repository({
     ".claude/agents/reviewer.md": agent("reviewer"),
