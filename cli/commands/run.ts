@@ -3,7 +3,7 @@ import type { Client } from "../../client/client.ts";
 import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/executors/registry.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import { clientFromEnv } from "../client.ts";
-import { executorOptions, readExecutorFlags } from "../executor-flags.ts";
+import { executorOptions, flagsOfExecutor, readExecutorFlags } from "../executor-flags.ts";
 import { parseCapacity, parseNumber, parseText } from "../flag-values.ts";
 import { watchInterrupts } from "../interrupt.ts";
 import { type ProvisionFlags, provisionOptions } from "../provision-flags.ts";
@@ -106,7 +106,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
   await noteUncommittedIn(plan.repo);
   if (!process.env.SWARMDEX_URL) {
     const { runLocally } = await import("../run/local.ts");
-    const executorFlags = readExecutorFlags(command, EXECUTOR_OPTIONS);
+    const executorFlags = flagsOfExecutor(flags.executor, readExecutorFlags(command, EXECUTOR_OPTIONS));
     return runLocally(plan, file, { ...flags, executorFlags, interrupted: watchInterrupts() });
   }
   const { checkGraph } = await import("../run/plan-file.ts");

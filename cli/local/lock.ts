@@ -25,9 +25,13 @@ export function lockRun(dir: string, purpose: "own" | "copy"): Release | null {
   const { lock, server } = entriesOf(dir);
   const release = lockFile(lock, purpose === "copy");
   // The server of an owner that was killed takes a moment to follow it.
-  if (!release || !isHeld(path.join(server, "lock"))) return release;
+  if (!release || !isServed(server)) return release;
   release();
   return null;
+}
+
+export function isServed(stateDir: string): boolean {
+  return isHeld(path.join(stateDir, "lock"));
 }
 
 export function hasOwner(dir: string): boolean {

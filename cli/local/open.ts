@@ -1,4 +1,5 @@
 // Opens a local run for a command, and keeps it open while other commands come and go.
+import { z } from "zod";
 import { Client } from "../../client/client.ts";
 import { swarmSummarySchema } from "../../schema/swarm/swarm.ts";
 import { UserError } from "../user-error.ts";
@@ -10,6 +11,10 @@ import { type Purpose, type RunServer, reachRun } from "./servers.ts";
 
 /** The server's address changes with its owner, so `OpenRun.fetch` puts the present one in place of this. */
 const ANY_ORIGIN = "http://127.0.0.1";
+
+function wasNeverSent(error: unknown): boolean {
+  return z.object({ cause: z.object({ code: z.literal("ECONNREFUSED") }) }).safeParse(error).success;
+}
 
 export class OpenRun {
   readonly client: Client;
@@ -47,7 +52,7 @@ export class OpenRun {
       }
       return response;
     } catch (error) {
-      if (!isRead || server.isCurrent()) throw error;
+      if (server.isCurrent() || !(isRead || wasNeverSent(error))) throw error;
       return this.fetch(url, init);
     }
   }

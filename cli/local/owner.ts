@@ -1,11 +1,15 @@
 // The one command that holds a run's lock. It runs the server and the runner, and keeps the run's record up to date.
 import { rmSync } from "node:fs";
+import { realpath } from "node:fs/promises";
 import path from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { Client } from "../../client/client.ts";
 import { foldersOf, removeFolder } from "../../runner/directory.ts";
 import { holdsFiles } from "../../runner/kept-folders.ts";
 import type { Runner } from "../../runner/options.ts";
+import { endProcessesIn } from "../../runner/process/process-tree.ts";
 import { type SwarmSummary, swarmSummarySchema } from "../../schema/swarm/swarm.ts";
+import { messageOf } from "../../schema/text.ts";
 import { replaceFile } from "../replace-file.ts";
 import { addSpend, type Ledger } from "../serve/spend-ledger.ts";
 import type { Workerd } from "../serve/workerd.ts";
@@ -19,6 +23,8 @@ import { startRunServer } from "./run-server.ts";
 
 const RUNNER_NAME = "local";
 const RECORD_EVERY_MS = 1000;
+/** Each write waits for the disk, so one is seldom made only because time has passed. */
+const CLOCK_EVERY_MS = 10_000;
 
 const ledgerOf = (dir: string): Ledger => ({ root: ledgerRoot(), account: path.basename(dir) });
 
@@ -58,6 +64,8 @@ export class Owner {
       const blank = { format: RUN_FORMAT, changed_at: now, bytes: 0, runner: null, swarm: null } as const;
       const record = { ...(earlier ?? blank), opened_at: now };
       writeRecord(dir, record);
+      // What a killed owner left running would work beside the attempts that take its place.
+      if (earlier) await endProcessesIn(entriesOf(await realpath(dir)).runner);
       const server = await startRunServer({ stateDir, isTemporary: !earlier, ledger: ledgerOf(dir) });
       const owner = new Owner(dir, server, release, record);
       if (earlier) await owner.#forgetEarlierRunner();
@@ -88,23 +96,29 @@ export class Owner {
     // An answer that was overtaken by a later one.
     if (spent < 0) return;
     if (spent > 0) addSpend(ledgerOf(this.dir), spent);
-    this.#save({ swarm: swarmSummarySchema.parse(swarm), changed_at: Date.now() });
+    const summary = swarmSummarySchema.parse(swarm);
+    const isNews = spent > 0 || !isDeepStrictEqual({ ...summary, stats: null }, { ...earlier, stats: null });
+    const isStale = Date.now() - this.record.changed_at > CLOCK_EVERY_MS;
+    if (isNews || isStale) this.#save({ swarm: summary, changed_at: Date.now() });
   }
 
   async close(): Promise<void> {
     const { address, runner: runnerDir } = entriesOf(this.dir);
     clearInterval(this.#timer);
     try {
-      await (await this.#runner?.catch(() => null))?.stop();
+      const runner = await this.#runner?.catch(() => null);
+      await runner?.stop();
       await this.#catchingUp;
       rmSync(address, { force: true });
       await this.#catchUp();
       await this.server.stop();
       const { holdsUnpushedWork } = await import("../../runner/index.ts");
-      if (await holdsUnpushedWork(runnerDir)) say(`Work that could not be saved to git is kept in ${runnerDir}`);
-      else if (!this.record.swarm) return await removeFolder(this.dir);
+      const isUnpushed = await holdsUnpushedWork(runnerDir);
+      // With no runner nothing has tried to save it yet, which the next one will.
+      if (isUnpushed && runner) say(`Work that could not be saved to git is kept in ${runnerDir}`);
+      if (!isUnpushed && !this.record.swarm) return await removeFolder(this.dir);
       // The clone is most of a run's size, and all that it holds has been pushed.
-      else if (!(await this.#runnerOwesResults())) await removeFolder(runnerDir);
+      if (!isUnpushed && !(await this.#runnerOwesResults())) await removeFolder(runnerDir);
       this.#save({ bytes: await sizeOf(this.dir) });
     } finally {
       await this.server.stop();
@@ -113,6 +127,11 @@ export class Owner {
   }
 
   async #startRunner(settings: RunnerSettings): Promise<Runner> {
+    const { swarm } = this.record;
+    const missing = settings.requiredEnv.filter((name) => !process.env[name]).join(", ");
+    if (missing && swarm?.status === "running") {
+      throw new UserError(`The run began with ${missing} set. Set that again, then: swarmdex resume ${swarm.id}`);
+    }
     this.#save({ runner: settings });
     const { startRunner } = await import("../../runner/index.ts");
     const runner = await startRunner({
@@ -137,7 +156,7 @@ export class Owner {
       if (runner) await this.#client.removeRunner(runner.id);
     } catch (error) {
       await this.server.stop();
-      throw new UserError(`The run in ${this.dir} cannot be opened: ${String(error)}`);
+      throw new UserError(`The run in ${this.dir} cannot be opened: ${messageOf(error)}`);
     }
   }
 

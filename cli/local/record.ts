@@ -19,6 +19,8 @@ const runnerSettingsSchema = z.object({
   allowHosts: z.array(z.string()),
   allowRead: z.array(z.string()),
   passEnv: z.array(z.string()),
+  /** Variables that had a value at the start. Without them the rest would not run as the beginning did. */
+  requiredEnv: z.array(z.string()).default([]),
   copyFiles: z.array(z.string()),
   executorFlags: z.record(z.string(), z.string()),
 });

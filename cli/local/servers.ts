@@ -1,12 +1,12 @@
 // The three ways to reach a run's swarm: as its owner, as the owner's guest, and through a copy.
-import { readFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { cp, mkdir, mkdtemp } from "node:fs/promises";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { removeFolder } from "../../runner/directory.ts";
 import { UserError } from "../user-error.ts";
-import { entriesOf } from "./folders.ts";
-import { lockRun, ownersAddress, type Release } from "./lock.ts";
+import { entriesOf, foldersIn } from "./folders.ts";
+import { isServed, lockRun, ownersAddress, type Release } from "./lock.ts";
 import { Owner } from "./owner.ts";
 import { readRecord } from "./record.ts";
 import { startRunServer } from "./run-server.ts";
@@ -49,6 +49,7 @@ async function serveCopy(dir: string, release: Release): Promise<RunServer> {
   const openedAt = readRecord(dir)?.opened_at;
   let copy: string;
   try {
+    await removeAbandonedCopies(copies);
     await mkdir(copies, { recursive: true });
     copy = await mkdtemp(path.join(copies, "copy-"));
     await cp(original, copy, { recursive: true });
@@ -69,4 +70,12 @@ async function serveCopy(dir: string, release: Release): Promise<RunServer> {
     isCurrent: () => isUp && readRecord(dir)?.opened_at === openedAt,
     close: () => server.stop().then(() => removeFolder(copy)),
   };
+}
+
+/** Those of readers that were killed. A new one may be waiting for its server. */
+async function removeAbandonedCopies(copies: string): Promise<void> {
+  for (const copy of await foldersIn(copies)) {
+    const madeAt = statSync(copy, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Date.now() - madeAt > BUSY_WAIT_MS && !isServed(copy)) await removeFolder(copy);
+  }
 }

@@ -1,7 +1,5 @@
 // The settings of a local run's runner, in a form that means the same later and in any folder.
-import path from "node:path";
 import { placeCopiedFiles } from "../../runner/copied-files.ts";
-import type { ExecutorFlags } from "../../runner/executors/definition.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import type { Preview } from "../../schema/swarm/swarm.ts";
 import type { RunnerSettings } from "../local/record.ts";
@@ -12,8 +10,7 @@ import { agreesToNoSandbox } from "./unconfined.ts";
 export interface LocalRunnerFlags extends SandboxFlags, ProvisionFlags {
   capacity: number;
   executor: string;
-  /** Each names a file. */
-  executorFlags: ExecutorFlags;
+  executorFlags: Record<string, string>;
 }
 
 export async function runnerSettingsFor(
@@ -27,9 +24,8 @@ export async function runnerSettingsFor(
   const { noSandbox, allowHosts = [], allowRead = [] } = sandboxSettings(flags);
   const needsSandbox = preview.confined && executors.length > 0;
   const copied = await placeCopiedFiles(flags.copy ?? [], repos);
-  const files = Object.entries(flags.executorFlags).flatMap(([flag, file]) =>
-    file ? [[flag, path.resolve(file)]] : [],
-  );
+  const passEnv = flags.passEnv ?? [];
+  const usesEdge = preview.subtasks.some(({ placement }) => placement === "edge");
   return {
     repos,
     executors: executors.length > 0 ? executors : ["command"],
@@ -37,9 +33,10 @@ export async function runnerSettingsFor(
     noSandbox: noSandbox || (needsSandbox && (await agreesToNoSandbox(interrupted))),
     allowHosts: [...allowHosts],
     allowRead: [...allowRead],
-    passEnv: flags.passEnv ?? [],
+    passEnv,
+    requiredEnv: [...passEnv, ...(usesEdge ? ["SWARMDEX_MODEL_API_KEY"] : [])].filter((name) => process.env[name]),
     copyFiles: copied.map(({ source, target }) => `${source}=${target}`),
-    executorFlags: Object.fromEntries(files),
+    executorFlags: flags.executorFlags,
   };
 }
 

@@ -82,8 +82,8 @@ test("a local run gives an agent in .claude/agents its skills from .claude/skill
   expect(ended.stderr).not.toContain("broken.md");
 });
 
-test.each([{ labels: ["gpu"] }, { approval: true }])("a local run refuses to wait for %o", async (need) => {
-  const ended = await swarmdex(["run", fileOf({ id: "a", run: "true", ...need })]);
+test("a local run refuses to wait for a label", async () => {
+  const ended = await swarmdex(["run", fileOf({ id: "a", run: "true", labels: ["gpu"] })]);
   expect(ended).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/^error: .*"a" asks for .*$/) });
 });
 

@@ -19,6 +19,9 @@ export const cleanEnv = {
   NO_COLOR: "1",
 };
 
+// What runs in this process, or inherits its environment, keeps out of the real state folder too.
+process.env.XDG_STATE_HOME = path.join(cleanEnv.HOME, ".local", "state");
+
 export function folder(files = {}, dir = mkdtempSync(path.join(root, "d"))) {
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });

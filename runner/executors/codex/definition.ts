@@ -29,7 +29,7 @@ export const codex: AgentExecutorDefinition = {
   },
   async create({ flags, models }) {
     const { createCodexExecutor } = await import("./executor.ts");
-    // A local run takes no flags for its runner.
+    // A local run's server reads the same variable, so prices need be given only once.
     const prices = flags?.[PRICES_FLAG] ?? process.env.SWARMDEX_MODEL_PRICES;
     return createCodexExecutor({ program: flags?.[programFlag(codex)], prices, models });
   },
