@@ -1,7 +1,10 @@
 // What `swarmdex agents` and `swarmdex skills` share: their options, and how they show a layer.
 import type { Command } from "commander";
+import type { Client, Layers } from "../../client/client.ts";
 import { type ListedSkill, selectionOf } from "../../schema/catalog/catalog.ts";
+import { findUnknownLayers } from "../../schema/catalog/unknown-layers.ts";
 import { parseCount } from "../flag-values.ts";
+import { say } from "../terminal.ts";
 import { parseLayer } from "./layer.ts";
 
 export interface ListOptions {
@@ -32,6 +35,13 @@ export function searchFor(
     project: (options.project ?? selected.project) || undefined,
   };
   return { query, limit: options.limit ?? (q ? MATCHES_SHOWN : Number.POSITIVE_INFINITY) };
+}
+
+/** No error, since the list is what a swarm with these layers gets, and most users have no layer of their own. */
+export async function sayUnknownLayers(client: Client, chosen: Layers): Promise<void> {
+  // The list of layers needs the database. The catalog is served without it.
+  const unknown = await findUnknownLayers(chosen, () => client.layers()).catch(() => []);
+  for (const { message } of unknown) say(`${message}, so only the other layers are listed`);
 }
 
 export function describeLayer({ source_type, shadows }: Pick<ListedSkill, "source_type" | "shadows">): string {

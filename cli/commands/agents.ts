@@ -5,7 +5,7 @@ import { summarize } from "../../schema/catalog/summary.ts";
 import { formatCost } from "../../schema/format.ts";
 import { formatCount, LIMITS } from "../../schema/limits.ts";
 import type { UsageTotals } from "../../schema/swarm/agent-usage.ts";
-import { describeLayer, type ListOptions, searchFor, withListOptions } from "../catalog/listing.ts";
+import { describeLayer, type ListOptions, sayUnknownLayers, searchFor, withListOptions } from "../catalog/listing.ts";
 import { clientFromEnv } from "../client.ts";
 import { table } from "../columns.ts";
 import { parseCount, parseText } from "../flag-values.ts";
@@ -41,6 +41,7 @@ async function list(words: string[], options: Options): Promise<void> {
     page = await readPage(page.next_cursor);
     agents.push(...page.agents);
   }
+  await sayUnknownLayers(client, query);
   const usage = options.usage || options.days ? await usageByName(client, options.days) : null;
   const usageOf = (name: string): Figures => usage?.get(name) ?? UNUSED;
   if (options.json) {

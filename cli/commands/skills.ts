@@ -2,7 +2,7 @@ import { Command } from "commander";
 import type { ListedSkill } from "../../schema/catalog/catalog.ts";
 import { summarize } from "../../schema/catalog/summary.ts";
 import { LIMITS } from "../../schema/limits.ts";
-import { describeLayer, type ListOptions, searchFor, withListOptions } from "../catalog/listing.ts";
+import { describeLayer, type ListOptions, sayUnknownLayers, searchFor, withListOptions } from "../catalog/listing.ts";
 import { clientFromEnv } from "../client.ts";
 import { table } from "../columns.ts";
 import { print, printJson, say } from "../terminal.ts";
@@ -22,6 +22,7 @@ async function list(words: string[], options: Options): Promise<void> {
     page = await client.skills({ ...query, version, cursor: page.next_cursor, limit: room });
     skills.push(...page.skills);
   }
+  await sayUnknownLayers(client, query);
   if (options.json) return printJson({ ...page, skills });
   if (skills.length === 0) return say(q ? `No skill matches "${q}"` : "The catalog has no skills");
   print(table([["NAME", "LAYER", "FILES", "SUMMARY"], ...skills.map(toRow)]).join("\n"));

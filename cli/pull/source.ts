@@ -10,7 +10,7 @@ import {
   type ListedSkill,
   type SkillFile,
 } from "../../schema/catalog/catalog.ts";
-import { nearestName } from "../../schema/near-miss.ts";
+import { findUnknownLayers, layerNames } from "../../schema/catalog/unknown-layers.ts";
 import { UserError } from "../user-error.ts";
 import { LAYER_TYPES } from "./remembered.ts";
 
@@ -36,15 +36,8 @@ export class Source {
 
   /** The server reads a layer that does not exist as an empty one, which would have everything pruned. */
   async refuseUnknownLayers(): Promise<void> {
-    for (const type of LAYER_TYPES) {
-      const name = this.#query[type] ?? DEFAULT_LAYER_NAME;
-      if (name === DEFAULT_LAYER_NAME) continue;
-      const known = await this.#layerNames(type);
-      if (known.includes(name)) continue;
-      const near = nearestName(name, known);
-      const hint = near ? ` (did you mean "${near}"?)` : "";
-      throw new UserError(`Nothing was ever deployed to ${type} "${name}"${hint}. Give another --${type}`);
-    }
+    const [unknown] = await findUnknownLayers(this.#query, () => this.#client.layers());
+    if (unknown) throw new UserError(`${unknown.message}. Give another --${unknown.type}`);
   }
 
   /** Its first page fixes the version of every later read. */
@@ -62,7 +55,7 @@ export class Source {
   async listOtherLayers(): Promise<Map<string, string>> {
     const holders = new Map<string, string>();
     for (const type of LAYER_TYPES.filter((each) => this.#query[each] === undefined)) {
-      for (const layer of await this.#layerNames(type)) {
+      for (const layer of layerNames(await this.#client.layers(), type)) {
         const { agents, skills } = await new Source(this.#client, { [type]: layer }).list();
         for (const name of agents.keys()) holders.set(definitionKey({ kind: "agent", name }), `${type}:${layer}`);
         for (const name of skills.keys()) holders.set(definitionKey({ kind: "skill", name }), `${type}:${layer}`);
@@ -86,11 +79,6 @@ export class Source {
 
   supportingFile(skill: string, path: string): Promise<Uint8Array> {
     return this.#queue.add(() => this.#client.skillBytes(skill, path, this.#query));
-  }
-
-  async #layerNames(type: keyof Layers): Promise<string[]> {
-    const layers = (await this.#client.layers()).map(({ layer }) => layer.split(":"));
-    return layers.flatMap(([itsType, name]) => (itsType === type && name ? [name] : []));
   }
 
   async #allPages<Page extends { version: string; next_cursor: string | null }>(

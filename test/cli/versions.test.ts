@@ -49,3 +49,10 @@ test("agents searches, and says what shadows what", async () => {
   const { stdout } = await run("agents", "syllable", "--user", "ada", "--layer", "project:web");
   expect(stdout.split("\n").slice(1)).toEqual(["Plan  project (shadows user, builtin)  Writes verse"]);
 });
+
+test.each(["agents", "skills"])("%s says that a mistyped layer was never deployed", async (command) => {
+  await deploy("project:billing", "Mine");
+  const { stderr } = await run(command, "--project", "biling", "--user", "nobody");
+  expect(stderr).toMatch(/deployed to user "nobody", so.*deployed to project "biling" \(did you mean "billing"\?\)/s);
+  expect((await run(command, "--project", "billing", "--user", "default")).stderr).not.toMatch(/deployed/);
+});
