@@ -8,6 +8,8 @@ import { sourceSchema } from "./source.ts";
 import { placementSchema, subtaskResultSchema, subtaskSchema, subtaskStatusSchema } from "./subtask.ts";
 
 export const idempotencyKeySchema = z.string().min(1).max(256);
+/** The refusal of a key that came with another body before. `swarm` is the one that it started then. */
+export const reusedKeySchema = z.object({ code: z.literal("idempotency_key_reused"), swarm: z.string() });
 
 export const swarmStatusSchema = z.enum(["running", "completed", "failed", "cancelled"]);
 export type SwarmStatus = z.infer<typeof swarmStatusSchema>;

@@ -11,6 +11,11 @@ const listedTemplateSchema = z
     triggers: z.array(z.string()).describe("The keys of its `on` block."),
     inputs: z.record(z.string(), inputSchema),
     has_repo: z.boolean().describe("Whether it names a repository of its own."),
+    repo: z
+      .object({ url: z.string(), ref: z.string().nullable() })
+      .nullable()
+      .default(null)
+      .describe("That repository."),
   })
   .meta({ id: "Template" });
 export type ListedTemplate = z.infer<typeof listedTemplateSchema>;

@@ -30,6 +30,8 @@ export class HttpProblem extends Error {
     readonly code: string,
     detail: string,
     readonly headers: Record<string, string> = {},
+    /** More members of the answer, for a program to read. */
+    readonly members: Record<string, string> = {},
   ) {
     super(detail);
   }
@@ -40,8 +42,15 @@ export function unwrap<Value>(answer: Answer<Value>): Value {
   return answer.value;
 }
 
-export function problemBody({ status, code, message }: HttpProblem): Problem {
-  return { type: "about:blank", title: TITLES[status], status, code, detail: cutText(message, DETAIL_BYTES) };
+export function problemBody({ status, code, message, members }: HttpProblem): Problem {
+  return {
+    ...members,
+    type: "about:blank",
+    title: TITLES[status],
+    status,
+    code,
+    detail: cutText(message, DETAIL_BYTES),
+  };
 }
 
 export function problemResponse(error: unknown): Response {

@@ -35,7 +35,8 @@ export async function submitSwarm(
   const isRepeat = async (): Promise<boolean> => {
     const header = await findHeader(env, id);
     if (header && header.request_hash !== request_hash) {
-      throw new HttpProblem(422, "idempotency_key_reused", "This Idempotency-Key was first used with a different body");
+      const detail = `This Idempotency-Key was first used with a different body, which started the swarm ${id}`;
+      throw new HttpProblem(422, "idempotency_key_reused", detail, {}, { swarm: id });
     }
     return header !== null;
   };

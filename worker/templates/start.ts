@@ -35,6 +35,7 @@ export function describeTemplate({ name, layer, path, template }: FoundTemplate)
     triggers: Object.keys(template.on),
     inputs: Object.fromEntries(inputs),
     has_repo: Boolean(template.repo),
+    repo: template.repo ? { url: template.repo.url, ref: template.repo.ref ?? null } : null,
   };
 }
 
