@@ -14,12 +14,18 @@ function rowsOf({
   event,
   action,
   requester,
+  replay_of,
   pending,
   reason,
   outcomes,
   effects,
 }: TriggerDelivery): string[][] {
-  const head = [id, timeCell(received_at), action ? `${event}.${action}` : event, requester];
+  const head = [
+    replay_of ? `${id} (replay of ${replay_of})` : id,
+    timeCell(received_at),
+    action ? `${event}.${action}` : event,
+    requester,
+  ];
   const tails = outcomes.map((each) => [each.template, each.status, [each.swarm, each.reason].join(" ")]);
   tails.push(...effects.map((each) => [`(${each.handler})`, each.status, each.reason]));
   if (tails.length === 0) tails.push(["-", pending ? "pending" : "ignored", reason ?? ""]);

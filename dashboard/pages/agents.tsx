@@ -3,7 +3,8 @@ import { hasToolRestrictions } from "../../schema/catalog/agent.ts";
 import type { ListedAgent } from "../../schema/catalog/catalog.ts";
 import { plural } from "../../schema/format.ts";
 import { count, UNKNOWN } from "../format.ts";
-import { CatalogFilter, LayerOf, layersOf, originOf } from "../parts/layers.tsx";
+import { CatalogFilter } from "../parts/catalog-filter.tsx";
+import { LayerOf, layersOf, originOf } from "../parts/layers.tsx";
 import { Panel } from "../parts/panel.tsx";
 import { Empty, Failure, Loaded } from "../parts/states.tsx";
 import { Pager, Table } from "../parts/table.tsx";
@@ -29,10 +30,14 @@ export function AgentsPage({ query: { name, ...query } }: { query: Query }): VNo
     const { agents } = await client.usage({ days: USAGE_DAYS });
     return new Map(agents.map((totals) => [totals.name, totals]));
   });
+  const reload = (): void => {
+    page.refresh();
+    usage.refresh();
+  };
   return (
     <>
       <Heading title="Agents" />
-      <CatalogFilter page="agents" query={query} searchable />
+      <CatalogFilter page="agents" query={query} searchable reload={reload} />
       <Failure error={usage.error} retry={usage.refresh} />
       <Loaded resource={page}>
         {({ agents, next_cursor }) =>

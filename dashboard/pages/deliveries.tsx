@@ -1,7 +1,10 @@
+// The webhooks and schedule ticks that came, with what each started, and a replay.
 import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import { stringifyAsWritten } from "../../schema/exact-json.ts";
-import type { TriggerDelivery } from "../../schema/templates/deliveries.ts";
+import type { Payload, TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { cutText } from "../../schema/text.ts";
+import { useMay } from "../access.ts";
 import { UNKNOWN } from "../format.ts";
 import { useAction } from "../parts/action.ts";
 import { Confirm } from "../parts/confirm.tsx";
@@ -14,6 +17,7 @@ import { link, type Query } from "../route.ts";
 import { useClient } from "../session.ts";
 
 const POLL_MS = 5000;
+const PENDING_POLL_MS = 2000;
 const SHOWN_PAYLOAD_BYTES = 256 * 1024;
 
 const eventOf = ({ event, action }: TriggerDelivery): string => (action ? `${event}.${action}` : event);
@@ -45,8 +49,12 @@ export function DeliveriesPage({ query: { id, cursor } }: { query: Query }): VNo
                 columns={{
                   Event: (delivery) => (
                     <>
-                      <a href={link("deliveries", { cursor, id: delivery.id })}>{eventOf(delivery)}</a>
-                      <p class="muted">{delivery.trigger}</p>
+                      <a href={link("deliveries", { cursor, id: delivery.id })}>{eventOf(delivery)}</a>{" "}
+                      {delivery.replay_of && <Status value="replay" />}
+                      <p class="muted">
+                        {delivery.trigger}, delivery {delivery.id}
+                        {delivery.replay_of && `, a replay of ${delivery.replay_of}`}
+                      </p>
                     </>
                   ),
                   Outcome: (delivery) => <Outcomes delivery={delivery} />,
@@ -91,7 +99,13 @@ function Outcomes({ delivery: { outcomes, effects, reason, pending } }: { delive
 
 function DeliveryDetail({ id, onReplay }: { id: string; onReplay(): void }): VNode {
   const client = useClient();
-  const resource = useResource(id, () => client.delivery(id));
+  // Only one that is still being tried can change, and its payload may be megabytes.
+  const resource = useResource(
+    id,
+    () => client.delivery(id),
+    ({ pending }) => (pending ? PENDING_POLL_MS : null),
+  );
+  const mayReplay = useMay("replay");
   const action = useAction(onReplay);
   const replay = async (fields: FormData): Promise<void> => {
     const project = fields.get("project")?.toString().trim() || undefined;
@@ -103,38 +117,52 @@ function DeliveryDetail({ id, onReplay }: { id: string; onReplay(): void }): VNo
       {(delivery) => (
         <>
           <Outcomes delivery={delivery} />
+          {delivery.outcomes.some(({ status }) => status === "repeat") && (
+            <p class="muted">A repeat starts nothing: the event has its swarm already. A replay can start it anew.</p>
+          )}
           <Facts
             of={{
               Event: eventOf(delivery),
               Project: delivery.project,
+              Repository: delivery.repository,
+              By: delivery.requester,
               "Sender's id": delivery.sender_id,
-              "Replay of": delivery.replay_of,
+              "Replay of": delivery.replay_of && (
+                <a href={link("deliveries", { id: delivery.replay_of })}>Delivery {delivery.replay_of}</a>
+              ),
               Received: <Ago time={delivery.received_at} />,
             }}
           />
-          <div class="actions">
-            <Confirm
-              label="Replay"
-              question="Put this event to today's templates?"
-              disabled={action.busy}
-              onConfirm={(fields) => action.run(() => replay(fields))}
-            >
-              <label>
-                Start its swarms anew, once
-                <input type="checkbox" name="again" />
-              </label>
-              {delivery.trigger !== "schedule" && (
+          {mayReplay && (
+            <div class="actions">
+              <Confirm
+                label="Replay"
+                question="Put this event to today's templates?"
+                disabled={action.busy}
+                onConfirm={(fields) => action.run(() => replay(fields))}
+              >
                 <label>
-                  Project
-                  <input name="project" defaultValue={delivery.project} />
+                  Start its swarms anew, once
+                  <input type="checkbox" name="again" />
                 </label>
-              )}
-            </Confirm>
-          </div>
+                {delivery.trigger !== "schedule" && (
+                  <label>
+                    Project
+                    <input name="project" defaultValue={delivery.project} />
+                  </label>
+                )}
+              </Confirm>
+            </div>
+          )}
           <Failure error={action.error} />
-          <Block title="Payload" text={cutText(stringifyAsWritten(delivery.payload, 2), SHOWN_PAYLOAD_BYTES)} />
+          <PayloadBlock payload={delivery.payload} />
         </>
       )}
     </Loaded>
   );
+}
+
+function PayloadBlock({ payload }: { payload: Payload }): VNode {
+  const text = useMemo(() => cutText(stringifyAsWritten(payload, 2), SHOWN_PAYLOAD_BYTES), [payload]);
+  return <Block title="Payload" text={text} />;
 }

@@ -1,8 +1,8 @@
 // The catalog's layers, each with its versions, their differences and a rollback.
 import type { VNode } from "preact";
-import { grantsLayer, hasDeployScope } from "../../schema/access.ts";
 import { selectionOf } from "../../schema/catalog/catalog.ts";
 import type { LayerVersion } from "../../schema/catalog/versions.ts";
+import { useMay } from "../access.ts";
 import { UNKNOWN } from "../format.ts";
 import { useAction } from "../parts/action.ts";
 import { Changes } from "../parts/changes.tsx";
@@ -74,6 +74,7 @@ function LayerPage({ layer, query: { cursor, version, from } }: { layer: string;
     return { ...page, current: newest.versions[0] };
   };
   const resource = useResource(here, load, () => POLL_MS);
+  const mayDeploy = useMay({ deploy: layer });
   const { user, project } = selectionOf(layer);
   const selection = { user: user ?? undefined, project: project ?? undefined };
   const { current, versions } = resource.value ?? {};
@@ -82,8 +83,15 @@ function LayerPage({ layer, query: { cursor, version, from } }: { layer: string;
     <>
       <Heading title={layer}>
         <p class="actions">
-          <a href={link("agents", selection)}>Its agents</a>
-          <a href={link("skills", selection)}>Its skills</a>
+          <a class="button" href={link("agents", selection)}>
+            Its agents
+          </a>
+          <a class="button" href={link("skills", selection)}>
+            Its skills
+          </a>
+          <a class="button" href={link("templates", selection)}>
+            Its templates
+          </a>
         </p>
       </Heading>
       <Loaded resource={resource}>
@@ -115,7 +123,7 @@ function LayerPage({ layer, query: { cursor, version, from } }: { layer: string;
       <Sources layer={layer} />
       {version && current && (
         <Panel key={version} title={`Version ${version}`} closeLink={here}>
-          {opened && opened.layer_version !== current.layer_version && (
+          {mayDeploy && opened && opened.layer_version !== current.layer_version && (
             <Rollback layer={layer} to={opened.number} current={current.number} afterwards={resource.refresh} />
           )}
           <Comparison
@@ -169,15 +177,11 @@ interface RollbackProps {
   afterwards(): void;
 }
 
-/** Nothing for a token that may not deploy the layer. It can be confirmed only once it has said what it changes. */
+/** It can be confirmed only once it has said what it changes. */
 function Rollback({ layer, to, current, afterwards }: RollbackProps): VNode {
   const client = useClient();
   const action = useAction(afterwards);
-  const preview = useResource(`${current} ${to}`, async () => {
-    const { scopes, pools, layers } = await client.whoami();
-    const mayDeploy = hasDeployScope(scopes) && pools === null && grantsLayer(layers, layer);
-    return mayDeploy ? client.versionDiff(layer, { from: current, to }) : null;
-  });
+  const preview = useResource(`${current} ${to}`, () => client.versionDiff(layer, { from: current, to }));
   return (
     <>
       {preview.value && (

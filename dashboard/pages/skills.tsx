@@ -2,7 +2,8 @@
 import type { VNode } from "preact";
 import { plural } from "../../schema/format.ts";
 import { size, UNKNOWN } from "../format.ts";
-import { CatalogFilter, LayerOf, layersOf, originOf } from "../parts/layers.tsx";
+import { CatalogFilter } from "../parts/catalog-filter.tsx";
+import { LayerOf, layersOf, originOf } from "../parts/layers.tsx";
 import { Panel } from "../parts/panel.tsx";
 import { FileContent } from "../parts/skill-file.tsx";
 import { Empty, Loaded } from "../parts/states.tsx";
@@ -22,7 +23,7 @@ export function SkillsPage({ query: { name, file, ...query } }: { query: Query }
   return (
     <>
       <Heading title="Skills" />
-      <CatalogFilter page="skills" query={query} searchable />
+      <CatalogFilter page="skills" query={query} searchable reload={page.refresh} />
       <Loaded resource={page}>
         {({ skills, next_cursor }) =>
           skills.length === 0 ? (

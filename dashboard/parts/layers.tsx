@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { ListedSkill } from "../../schema/catalog/catalog.ts";
-import { link, type Query } from "../route.ts";
+import type { Query } from "../route.ts";
 import { Status } from "./text.tsx";
 
 export function layersOf({ user, project }: Query): { user?: string; project?: string } {
@@ -24,39 +24,4 @@ export function originOf({ source_type, path, shadows, locked }: Origin): Record
     Hides: shadows.map((each) => `${each.source_type}: ${each.path}`).join(", "),
     Locked: locked ? "No other layer overrides it" : undefined,
   };
-}
-
-/** Chooses the catalog's layers, and with `searchable` a search in them. */
-export function CatalogFilter({ page, query, searchable }: { page: string; query: Query; searchable?: true }): VNode {
-  const apply = (form: HTMLFormElement): void => {
-    const fields = Array.from(new FormData(form), ([name, value]) => [name, String(value).trim()]);
-    location.assign(link(page, Object.fromEntries(fields)));
-  };
-  return (
-    <search>
-      <form
-        class="filters"
-        onSubmit={(event) => {
-          event.preventDefault();
-          apply(event.currentTarget);
-        }}
-      >
-        {searchable && (
-          <label class="wide">
-            Search
-            <input type="search" name="q" defaultValue={query.q} placeholder="A task, such as: review a migration" />
-          </label>
-        )}
-        <label>
-          Project layer
-          <input name="project" defaultValue={query.project} placeholder="default" />
-        </label>
-        <label>
-          User layer
-          <input name="user" defaultValue={query.user} placeholder="default" />
-        </label>
-        <button type="submit">Show</button>
-      </form>
-    </search>
-  );
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 interface PanelProps {
   title: string;
@@ -7,9 +7,22 @@ interface PanelProps {
   children: ComponentChildren;
 }
 
-/** Details beside a page. It takes the focus, and Escape gives that back to what opened it. */
+/** Whether closing would lose what was typed or ticked. A closed dialog's fields are given up already. */
+function hasEdits(panel: HTMLElement): boolean {
+  const fields = [...panel.querySelectorAll("input"), ...panel.querySelectorAll("textarea")];
+  return fields.some((field) => {
+    if (field.closest("dialog")) return false;
+    const isToggled = field instanceof HTMLInputElement && field.checked !== field.defaultChecked;
+    const isTyped = field.type !== "checkbox" && field.type !== "radio" && field.value !== field.defaultValue;
+    return isToggled || isTyped;
+  });
+}
+
+/** Details beside a page. It takes the focus, and Escape gives that back to what opened it, unless it holds edits. */
 export function Panel({ title, closeLink, children }: PanelProps): VNode {
   const panel = useRef<HTMLElement>(null);
+  const closer = useRef<HTMLAnchorElement>(null);
+  const [wasKeptOpen, setKeptOpen] = useState(false);
   useLayoutEffect(() => {
     const opener = document.activeElement;
     panel.current?.focus({ preventScroll: true });
@@ -19,8 +32,12 @@ export function Panel({ title, closeLink, children }: PanelProps): VNode {
     };
   }, []);
   useLayoutEffect(() => {
-    const close = ({ key }: KeyboardEvent): void => {
-      if (key === "Escape" && !document.querySelector("dialog[open]")) location.assign(closeLink);
+    const close = ({ key, isComposing }: KeyboardEvent): void => {
+      if (key !== "Escape" || isComposing || document.querySelector("dialog[open]")) return;
+      if (panel.current && hasEdits(panel.current)) {
+        setKeptOpen(true);
+        closer.current?.focus();
+      } else location.assign(closeLink);
     };
     addEventListener("keydown", close);
     return () => removeEventListener("keydown", close);
@@ -30,10 +47,15 @@ export function Panel({ title, closeLink, children }: PanelProps): VNode {
     <aside class="panel" ref={panel} tabIndex={-1} aria-label={title}>
       <div class="heading">
         <h2>{title}</h2>
-        <a class="button quiet" href={closeLink}>
+        <a class="button quiet" href={closeLink} ref={closer}>
           Close
         </a>
       </div>
+      {wasKeptOpen && (
+        <p class="notice pending" role="status">
+          Escape keeps what you have entered. Close discards it.
+        </p>
+      )}
       {children}
     </aside>
   );

@@ -18,7 +18,7 @@ export function FileContent({ skill, file }: { skill: string; file: LinkedFile }
   // It stands below a list that may be long.
   useLayoutEffect(() => void section.current?.scrollIntoView({ block: "nearest" }), [resource.value]);
   return (
-    <section ref={section}>
+    <section class="skill-file" ref={section}>
       <Loaded resource={resource}>
         {(bytes) => (
           <>

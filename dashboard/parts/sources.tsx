@@ -49,7 +49,7 @@ export function Sources({ layer }: { layer?: string }): VNode {
 
 function SourceList({ sources }: { sources: LayerSource[] }): VNode {
   return (
-    <section>
+    <section class="sources">
       <h2>Sources</h2>
       <Table
         rows={sources}
@@ -63,7 +63,7 @@ function SourceList({ sources }: { sources: LayerSource[] }): VNode {
 function Source({ source }: { source: LayerSource }): VNode {
   const facts = Object.entries(SOURCE_COLUMNS).map(([name, cell]) => [name, cell(source)]);
   return (
-    <section class="source">
+    <section class="card source">
       <h2>Source</h2>
       <Facts of={{ ...Object.fromEntries(facts), "Set by": source.created_by }} />
       {source.last_deploy && <Report deploy={source.last_deploy} />}

@@ -60,9 +60,9 @@ test.each([
   const { id, token } = await admin.createToken({ name: "viewer", ...rights });
   const layer = `project:p${id.replace(/[^a-z\d]/gi, "").toLowerCase()}`;
   await deployTwice(layer);
-  const page = await open(null, { token });
+  const page = await open(`layers?layer=${layer}&version=1`, { token });
   const asked = page.waitForResponse("**/v1/whoami");
-  await page.goto(`${server.url}/#/layers?layer=${layer}&version=1`);
+  await page.reload();
   await asked;
   await page.shows(/added\s+agent scout/, ".panel");
   // A further comparison gives an offer the time to appear.

@@ -148,7 +148,7 @@ test("again starts a delivery's swarm anew once, however often and however it is
 
   const run = (...args) => swarmdex(["deliveries", "replay", ...args], { env: server.env });
   const { stdout, stderr } = await run(delivery, "--again");
-  expect(stdout).toMatch(new RegExp(`repeat +${second}`));
+  expect(stdout).toMatch(new RegExp(`\\(replay of ${delivery}\\).*repeat +${second}`));
   expect((await run(/replay (\d+) --again/.exec(stderr)[1], "--again")).stdout).toMatch(/page +started/);
 });
 
