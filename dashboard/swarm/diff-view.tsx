@@ -42,21 +42,31 @@ function Files({ diff, isCut }: { diff: string; isCut: boolean }): VNode {
         const startsOpen = linesAbove < FIRST_LINES;
         linesAbove += file.lines.length;
         const notes = isCut && index === files.length - 1 ? [...file.notes, "cut here"] : file.notes;
-        const summary = (
-          <>
-            <code>{showReordering(file.path)}</code> <span class="muted">{showReordering(notes.join(", "))}</span>{" "}
-            <Tally added={file.added} removed={file.removed} />
-          </>
-        );
         // A file that changes its type is in the diff twice, so its path is no key.
-        return (
-          <Disclosure key={index} kind="diff-file" summary={summary} startsOpen={startsOpen}>
-            {file.lines.length > 0 && <Lines lines={file.lines} />}
-          </Disclosure>
-        );
+        return <File key={index} file={{ ...file, notes }} startsOpen={startsOpen} />;
       })}
       {more}
     </>
+  );
+}
+
+function File({ file, startsOpen }: { file: DiffFile; startsOpen: boolean }): VNode {
+  const { path, notes, lines, added, removed } = file;
+  const title = (
+    <>
+      <code>{showReordering(path)}</code> <span class="muted">{showReordering(notes.join(", "))}</span>
+    </>
+  );
+  if (lines.length === 0) return <p class="diff-file">{title}</p>;
+  const summary = (
+    <>
+      {title} <Tally added={added} removed={removed} />
+    </>
+  );
+  return (
+    <Disclosure kind="diff-file" summary={summary} startsOpen={startsOpen}>
+      <Lines lines={lines} />
+    </Disclosure>
   );
 }
 

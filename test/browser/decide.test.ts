@@ -72,16 +72,37 @@ describe.each([
     expect(page.posts).toEqual(["a/approve", "c/approve"]);
   });
 
+  test.runIf(device.hasTouch)("a double tap counts once", async () => {
+    const { swarm } = await start(["a", "b"].map(held));
+    const page = await open(swarm);
+    const summary = page.getByLabel("Approval of b").locator("summary");
+    await summary.scrollIntoViewIfNeeded();
+    const { x, y } = await summary.boundingBox();
+    const input = await page.context().newCDPSession(page);
+    // Their times are given, so that they are a double tap on a slow machine too.
+    const now = Date.now() / 1000;
+    for (const timestamp of [now, now + 0.15]) {
+      await input.send("Input.dispatchTouchEvent", {
+        type: "touchStart",
+        timestamp,
+        touchPoints: [{ x: x + 20, y: y + 8 }],
+      });
+      await input.send("Input.dispatchTouchEvent", { type: "touchEnd", timestamp: timestamp + 0.05, touchPoints: [] });
+    }
+    await page.shows(/Work on b/);
+    expect(await summary.evaluate((element) => element.parentElement.open)).toBe(true);
+  });
+
   test("an approval shows what it starts, and the results and diffs before it, as text", async () => {
     const page = await open(edited);
     await page.shows(/Command\s+echo .\/release.sh.*Looks fine.*Edited.*6 files.*admin/s, ".approval");
-    const files = await page.locator(".diff-file > summary").allInnerTexts();
+    const files = await page.locator(".diff-file > summary, p.diff-file").allInnerTexts();
     expect(files.map((text) => text.replace(/\s+/g, " "))).toEqual([
       "cart.js +1 −1",
       "gone.txt deleted +0 −1",
-      "logo.png new, binary +0 −0",
-      "new.md renamed from old.md +0 −0",
-      "run me.sh executable +0 −0",
+      "logo.png new, binary",
+      "new.md renamed from old.md",
+      "run me.sh executable",
       "één.html new +3 −0",
     ]);
     const added = await page.locator(".diff-code-insert").allInnerTexts();
