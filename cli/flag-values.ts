@@ -15,7 +15,7 @@ export function parseCount(given: string): number {
   return Number(given);
 }
 
-function parseInRange(text: string, what: string, least: number, most: number): number {
+export function parseInRange(text: string, what: string, least: number, most: number): number {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
   throw new InvalidArgumentError(`Expected ${what} from ${least} to ${most}.`);
 }
@@ -41,6 +41,11 @@ export function parseCapacity(text: string): number {
 export function parseNumber(text: string): number {
   if (/^\d*\.?\d+$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Expected a number.");
+}
+
+export function parseDollars(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Expected an amount in dollars above 0, such as 2.50.");
 }
 
 /** For a flag that takes names with commas, and can be repeated. */

@@ -20,6 +20,7 @@ import { logsCommand } from "./commands/logs.ts";
 import { planCommand } from "./commands/plan.ts";
 import { pruneCommand } from "./commands/prune.ts";
 import { pullCommand } from "./commands/pull.ts";
+import { resumeCommand } from "./commands/resume.ts";
 import { retryCommand } from "./commands/retry.ts";
 import { rollbackCommand } from "./commands/rollback.ts";
 import { runCommand } from "./commands/run.ts";
@@ -50,6 +51,7 @@ const groups = {
     reviseCommand,
     cancelCommand,
     retryCommand,
+    resumeCommand,
     spendCommand,
   ],
   "Agents and templates:": [
@@ -73,7 +75,10 @@ for (const [heading, commands] of Object.entries(groups)) {
 program.addCommand(postReceiveCommand, { hidden: true });
 program.commandsGroup("Help:").helpCommand("help [command]", "show a command's arguments and options");
 program.configureHelp({ subcommandTerm: (command) => command.name() });
-program.addHelpText("after", "\nSWARMDEX_URL and SWARMDEX_TOKEN name the server. Without them, `run` works locally.");
+program.addHelpText(
+  "after",
+  "\nSWARMDEX_URL and SWARMDEX_TOKEN name the server. Without them, swarms run and are kept on this machine.",
+);
 
 // A reader that has gone, as with `| head` or a closed terminal, must not stop a swarm from being wound down.
 for (const stream of [process.stdout, process.stderr]) {

@@ -1,22 +1,19 @@
 // `answer` and `revise`: a person's words start a subtask's next round.
 import { Command } from "commander";
-import type { Client } from "../../client/client.ts";
 import { awaitsAnswer } from "../../schema/swarm/wording.ts";
-import { BUDGET_OPTION, BUDGET_TOKENS_OPTION, type BudgetFlags, newBudget } from "../budget-flags.ts";
-import { clientFromEnv } from "../client.ts";
+import { BUDGET_OPTION, BUDGET_TOKENS_OPTION } from "../budget-flags.ts";
 import { parseCount } from "../flag-values.ts";
+import { withSwarm } from "../reach/find.ts";
 import { readPipedText, readTypedText } from "../read-text.ts";
 import { describeQuestion } from "../run/questions.ts";
-import { FOLLOW_HELP, showResumed } from "../run/resumed.ts";
+import { FOLLOW_HELP, type SteerFlags, steer } from "../run/steer.ts";
 import { say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
 type Verb = "answer" | "revise";
 
-interface Flags extends BudgetFlags {
+interface Flags extends SteerFlags {
   round?: number;
-  follow?: boolean;
-  json: boolean;
 }
 
 interface Feedback {
@@ -25,8 +22,8 @@ interface Feedback {
 }
 
 /** It names the round that was shown, since another may begin while the person types. */
-async function askOnTerminal(client: Client, verb: Verb, swarmId: string, id: string): Promise<Feedback> {
-  const subtask = await client.subtask(swarmId, id);
+async function askOnTerminal(verb: Verb, swarmId: string, id: string): Promise<Feedback> {
+  const subtask = await withSwarm(swarmId, "read", (swarm) => swarm.client.subtask(swarm.id, id));
   const { round } = subtask;
   if (verb === "revise") return { text: await readTypedText(`What should change in ${id}`), round };
   if (!awaitsAnswer(subtask)) throw new UserError(`${id} has no open question: it is ${subtask.status}`);
@@ -36,17 +33,15 @@ async function askOnTerminal(client: Client, verb: Verb, swarmId: string, id: st
 
 function feedbackCommand(verb: Verb, description: string): Command {
   async function send(swarmId: string, id: string, given: string | undefined, flags: Flags): Promise<void> {
-    const client = clientFromEnv();
     async function readFeedback(): Promise<Feedback> {
       if (given !== undefined && given !== "-") return { text: given };
-      return process.stdin.isTTY ? askOnTerminal(client, verb, swarmId, id) : { text: await readPipedText() };
+      return process.stdin.isTTY ? askOnTerminal(verb, swarmId, id) : { text: await readPipedText() };
     }
     const { text, round } = await readFeedback();
     if (text.trim() === "") throw new UserError("The text is blank. Give it as the last argument, or on stdin");
-    const before = flags.follow ? await client.overview(swarmId) : null;
-    const budget = await newBudget(client, swarmId, flags);
-    const swarm = await client[verb](swarmId, id, text.trim(), { round: flags.round ?? round, budget });
-    await showResumed(client, swarm, before, flags);
+    await steer(swarmId, flags, (client, swarm, budget) =>
+      client[verb](swarm, id, text.trim(), { round: flags.round ?? round, budget }),
+    );
   }
 
   return new Command(verb)

@@ -1,19 +1,21 @@
 import { Command } from "commander";
-import { clientFromEnv } from "../client.ts";
-import { describeNextSteps } from "../run/report.ts";
-import { print, printJson } from "../terminal.ts";
+import { FOLLOW_HELP, type SteerFlags, steer } from "../run/steer.ts";
 
 function decisionCommand(decision: "approve" | "reject", description: string, done: string): Command {
   return new Command(decision)
     .description(description)
     .argument("<swarm>", "the swarm's id")
     .argument("<subtask>", "the id of a subtask with `approval: true`, or `plan` for a plan that is held")
-    .option("--json", "print the swarm as JSON")
-    .action(async (id: string, subtask: string, { json }: { json?: boolean }) => {
-      const swarm = await clientFromEnv()[decision](id, subtask);
-      if (json) printJson(swarm);
-      else print([`${done} ${subtask}. The swarm is ${swarm.status}`, ...describeNextSteps(swarm)].join("\n\n"));
-    });
+    .option("-f, --follow", FOLLOW_HELP)
+    .option("--json", "print the swarm as JSON", false)
+    .action((given: string, subtask: string, flags: SteerFlags) =>
+      steer(
+        given,
+        flags,
+        (client, id) => client[decision](id, subtask),
+        ({ status }) => `${done} ${subtask}. The swarm is ${status}`,
+      ),
+    );
 }
 
 export const approveCommand: Command = decisionCommand("approve", "let a held subtask start", "Approved");

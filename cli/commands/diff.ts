@@ -1,6 +1,6 @@
 import { Command } from "commander";
-import { clientFromEnv } from "../client.ts";
 import { parseCount } from "../flag-values.ts";
+import { withSwarm } from "../reach/find.ts";
 import { printable, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
@@ -12,7 +12,7 @@ export const diffCommand: Command = new Command("diff")
   .option("--json", "print it as JSON", false)
   .action(async (swarm: string, subtask: string | undefined, { round, json }: { round?: number; json: boolean }) => {
     if (round !== undefined && subtask === undefined) throw new UserError("--round needs a subtask");
-    const diff = await clientFromEnv().diff(swarm, subtask, { round });
+    const diff = await withSwarm(swarm, "read", ({ client, id }) => client.diff(id, subtask, { round }));
     if (json) return printJson({ diff });
     if (diff === "") say("Nothing changed.");
     // A pipe gets it as it is. A terminal must not act on what the files hold.

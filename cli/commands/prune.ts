@@ -24,6 +24,7 @@ const REASONS = {
   unmerged: "this work is in no branch: to remove it all the same, run `swarmdex prune SWARM`",
   running: "it is running",
   retryable: "it is within the server's retention period, in which it can be retried",
+  local: "it is a local run that is still kept, and can be taken up again",
   recent: "it ended too recently",
   unknown: "no server knows it: if it is over, run `swarmdex prune SWARM`",
 };
@@ -52,6 +53,8 @@ interface Verdict {
   published: Published | null;
 }
 
+const KEPT_LOCALLY: Verdict = { reason: "local", published: null };
+
 /** Git keeps no date for a ref, and a new one can hold an old commit. So the age is the swarm's, from the server. */
 async function judge(client: Client | null, id: string, olderThanDays: number, isNamed: boolean): Promise<Verdict> {
   const swarm = await client?.overview(id).catch((error: unknown) => {
@@ -79,10 +82,11 @@ function groupBySwarm(listed: ReadonlyMap<string, string>): Map<string, Map<stri
 }
 
 async function prune(chosen: string[], flags: Flags): Promise<void> {
-  const [{ Git }, { Remote }, { default: PQueue }] = await Promise.all([
+  const [{ Git }, { Remote }, { default: PQueue }, { keptLocalSwarms }] = await Promise.all([
     import("../../runner/git/git.ts"),
     import("../../runner/git/remote.ts"),
     import("p-queue"),
+    import("../prune/local-runs.ts"),
   ]);
   const client = process.env.SWARMDEX_URL ? clientFromEnv() : null;
   const git = new Git(process.cwd());
@@ -95,11 +99,12 @@ async function prune(chosen: string[], flags: Flags): Promise<void> {
   const named = new Set([...chosen, ...(flags.unknown ?? [])]);
   const olderThan = flags.olderThan ?? (chosen.length > 0 ? 0 : DEFAULT_DAYS);
   const wanted = [...refsBySwarm].filter(([swarm]) => chosen.length === 0 || named.has(swarm));
+  const local = await keptLocalSwarms();
   const judged = await new PQueue({ concurrency: SWARMS_AT_ONCE }).addAll(
     wanted.map(([swarm, refs]) => async () => ({
       swarm,
       refs,
-      ...(await judge(client, swarm, olderThan, named.has(swarm))),
+      ...(local.has(swarm) ? KEPT_LOCALLY : await judge(client, swarm, olderThan, named.has(swarm))),
     })),
   );
 
@@ -129,7 +134,7 @@ export const pruneCommand: Command = new Command("prune")
   .argument("[swarm...]", "only these swarms, and also their work that is in no branch")
   .option("--repo <remote>", "a remote's name or URL, or . for the refs of local runs", "origin")
   .option("--older-than <days>", `days since the swarm ended (${DEFAULT_DAYS}, or 0 with swarms as arguments)`, days)
-  .option("--unknown <swarm...>", "swarms that are over and that the server does not know, such as local runs")
+  .option("--unknown <swarm...>", "swarms that are over and that the server does not know, such as old local runs")
   .option("--dry-run", "show what would be removed, and remove nothing", false)
   .option("--json", "print the removed and kept refs as JSON", false)
   .action(prune);

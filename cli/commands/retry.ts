@@ -1,17 +1,14 @@
 import { Command, InvalidArgumentError } from "commander";
-import { BUDGET_OPTION, BUDGET_TOKENS_OPTION, type BudgetFlags, newBudget } from "../budget-flags.ts";
-import { clientFromEnv } from "../client.ts";
+import { BUDGET_OPTION, BUDGET_TOKENS_OPTION } from "../budget-flags.ts";
 import { addNames } from "../flag-values.ts";
-import { FOLLOW_HELP, showResumed } from "../run/resumed.ts";
+import { FOLLOW_HELP, type SteerFlags, steer } from "../run/steer.ts";
 
-interface Flags extends BudgetFlags {
+interface Flags extends SteerFlags {
   skip?: string[];
   skipUnfinished?: boolean;
   redo?: string[];
   after?: Map<string, string[]>;
   note?: Map<string, string>;
-  follow?: boolean;
-  json: boolean;
 }
 
 function addNote(given: string, earlier = new Map<string, string>()): Map<string, string> {
@@ -32,19 +29,15 @@ function addSubtasks(given: string, earlier: string[] = []): string[] {
   return addNames(given, earlier);
 }
 
-async function retry(id: string, flags: Flags): Promise<void> {
-  const client = clientFromEnv();
-  const before = flags.follow ? await client.overview(id) : null;
-  const budget = await newBudget(client, id, flags);
-  const swarm = await client.retry(id, {
+function retry(given: string, flags: Flags): Promise<void> {
+  const request = {
     skip: flags.skip,
     skip_unfinished: flags.skipUnfinished,
     redo: flags.redo,
     after: flags.after && Object.fromEntries(flags.after),
     notes: flags.note && Object.fromEntries(flags.note),
-    budget,
-  });
-  await showResumed(client, swarm, before, flags);
+  };
+  return steer(given, flags, (client, id, budget) => client.retry(id, { ...request, budget }));
 }
 
 export const retryCommand: Command = new Command("retry")

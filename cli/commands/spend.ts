@@ -1,19 +1,21 @@
 import { Command } from "commander";
 import { formatCost } from "../../schema/format.ts";
 import { formatCount } from "../../schema/limits.ts";
-import type { Spend } from "../../schema/swarm/spend.ts";
+import { MOST_SPEND_DAYS, type Spend } from "../../schema/swarm/spend.ts";
 import { oneLine } from "../../schema/text.ts";
-import { clientFromEnv } from "../client.ts";
 import { table } from "../columns.ts";
-import { parseCount } from "../flag-values.ts";
+import { parseInRange } from "../flag-values.ts";
+import { findSwarms } from "../reach/find.ts";
 import { print, printJson } from "../terminal.ts";
+
+const parseDays = (text: string): number => parseInRange(text, "a number of days", 1, MOST_SPEND_DAYS);
 
 function amounts({ cost_usd, tokens }: Spend["total"]): string[] {
   return [cost_usd === null ? "unknown" : formatCost(cost_usd), tokens === null ? "unknown" : formatCount(tokens)];
 }
 
 async function showSpend({ days, json }: { days: number; json?: boolean }): Promise<void> {
-  const spend = await clientFromEnv().spend({ days });
+  const spend = await (await findSwarms()).spend(days);
   if (json) return printJson(spend);
   const period = `since ${spend.since.slice(0, 10)}. The daily cap is $${spend.daily_cap_usd}`;
   if (spend.by_day.length === 0) return print(`No spend was reported ${period}`);
@@ -32,6 +34,6 @@ async function showSpend({ days, json }: { days: number; json?: boolean }): Prom
 
 export const spendCommand: Command = new Command("spend")
   .description("total the reported cost by day, agent, template and requester")
-  .option("--days <n>", "how many days, in UTC, today included", parseCount, 30)
+  .option("--days <n>", "how many days, in UTC, today included", parseDays, 30)
   .option("--json", "print JSON")
   .action(showSpend);

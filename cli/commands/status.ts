@@ -1,9 +1,8 @@
 import { Command, Option } from "commander";
-import { LIMITS } from "../../schema/limits.ts";
-import { type SwarmPage, type SwarmStatus, swarmStatusSchema } from "../../schema/swarm/swarm.ts";
-import { clientFromEnv } from "../client.ts";
+import { type SwarmStatus, swarmStatusSchema } from "../../schema/swarm/swarm.ts";
 import { parseCount, parseText } from "../flag-values.ts";
 import { describeSubtask, describeSwarm, describeSwarms } from "../inspect/status.ts";
+import { findSwarms, withSwarm } from "../reach/find.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
@@ -18,36 +17,31 @@ interface Flags {
 const SWARMS_SHOWN = 20;
 
 async function list({ status, needsPerson, search, limit = SWARMS_SHOWN, json }: Flags): Promise<void> {
-  const client = clientFromEnv();
-  const filter = { status, needs_person: needsPerson, q: search };
-  const all: SwarmPage = { swarms: [], next_cursor: null };
-  do {
-    const size = Math.min(limit - all.swarms.length, LIMITS.pageSize);
-    const page = await client.swarms({ ...filter, limit: size, cursor: all.next_cursor ?? undefined });
-    all.swarms.push(...page.swarms);
-    all.next_cursor = page.next_cursor;
-  } while (all.next_cursor && all.swarms.length < limit);
+  const all = await (await findSwarms()).list({ status, needs_person: needsPerson, q: search }, limit);
   if (json) return printJson(all);
   if (all.swarms.length === 0) {
     const wanted = [status && `is ${status}`, needsPerson && "needs a person", search && `matches "${search}"`];
     const conditions = wanted.filter(Boolean).join(" and ");
     return say(conditions ? `No swarm ${conditions}` : "No swarms yet. `swarmdex run` starts one");
   }
-  print(describeSwarms(all.swarms));
+  print(describeSwarms(all));
+  if (all.stopped?.[0]) say(`To go on with a stopped run: swarmdex resume ${all.stopped[0]}`);
   if (all.next_cursor) say("There are older swarms: raise --limit");
 }
 
-async function show(id: string | undefined, subtask: string | undefined, flags: Flags): Promise<void> {
-  if (id === undefined) return list(flags);
+async function show(given: string | undefined, subtask: string | undefined, flags: Flags): Promise<void> {
+  if (given === undefined) return list(flags);
   if (flags.status || flags.needsPerson || flags.search || flags.limit) {
     throw new UserError("--status, --needs-person, --search and --limit are for the list: leave the swarm out");
   }
-  const client = clientFromEnv();
-  if (subtask !== undefined) {
-    const detail = await client.subtask(id, subtask);
-    return flags.json ? printJson(detail) : print(describeSubtask(id, detail));
-  }
-  return flags.json ? printJson(await client.swarm(id)) : print(await describeSwarm(client, id));
+  await withSwarm(given, "read", async (swarm) => {
+    const { client, id } = swarm;
+    if (subtask !== undefined) {
+      const detail = await client.subtask(id, subtask);
+      return flags.json ? printJson(detail) : print(describeSubtask(id, detail));
+    }
+    return flags.json ? printJson(await client.swarm(id)) : print(await describeSwarm(swarm));
+  });
 }
 
 export const statusCommand: Command = new Command("status")

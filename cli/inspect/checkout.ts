@@ -6,8 +6,9 @@ import { Git } from "../../runner/git/git.ts";
 import { Remote } from "../../runner/git/remote.ts";
 import { ATTEMPT_REF_PREFIX, attemptRef, branchRef, commitSchema, refSchema, repoKey } from "../../schema/git.ts";
 import { findRepository } from "../../schema/repository-match.ts";
-import { clientFromEnv } from "../client.ts";
 import { findCheckout, remoteUrls, repositoryUrl } from "../own-repository.ts";
+import { withSwarm } from "../reach/find.ts";
+import type { Reached } from "../reach/swarms.ts";
 import { UserError } from "../user-error.ts";
 import { chooseAttempt, findAttempts } from "./attempts.ts";
 
@@ -65,8 +66,15 @@ async function findWork(target: string, task: string | undefined, number: number
     if (task !== undefined) throw new UserError("A ref names one attempt already: leave the subtask out");
     return { ref: target };
   }
-  const client = clientFromEnv();
-  const { id, repo, branch, commit, steps, status } = await client.overview(target);
+  return withSwarm(target, "read", (swarm) => findWorkOfSwarm(swarm, task, number));
+}
+
+async function findWorkOfSwarm(
+  { client, id }: Reached,
+  task: string | undefined,
+  number: number | undefined,
+): Promise<Work> {
+  const { repo, branch, commit, steps, status } = await client.overview(id);
   if (!repo) throw new UserError(`Swarm ${id} has no repository, so there is nothing to check out`);
   if (task !== undefined) {
     const attempt = chooseAttempt(await findAttempts(client, id, task), task, number);

@@ -1,10 +1,9 @@
 // What `swarmdex status` prints: the list of swarms, one swarm, or one subtask.
 
-import type { Client } from "../../client/client.ts";
 import { formatCost, formatDuration } from "../../schema/format.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { SubTaskResult } from "../../schema/swarm/subtask.ts";
-import type { SubTaskDetail, SwarmOverview, SwarmSummary } from "../../schema/swarm/swarm.ts";
+import type { SubTaskDetail, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import {
   awaitsAnswer,
   changedFileLines,
@@ -20,8 +19,9 @@ import {
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table, timeCell } from "../columns.ts";
+import type { Reached, SwarmList } from "../reach/swarms.ts";
 import { waitingLines } from "../run/progress.ts";
-import { describeOpenQuestion } from "../run/questions.ts";
+import { describeOpenQuestion, waitsOnlyForPerson } from "../run/questions.ts";
 import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
 import { describeRound } from "./rounds.ts";
 
@@ -33,21 +33,26 @@ const cost = (usd: number | null | undefined): string => (typeof usd === "number
 const took = (result: Pick<SubTaskResult, "execution_time_ms"> | null): string =>
   typeof result?.execution_time_ms === "number" ? formatDuration(result.execution_time_ms) : "-";
 
-export function describeSwarms(swarms: readonly SwarmSummary[]): string {
+export function describeSwarms({ swarms, stopped = [] }: SwarmList): string {
   const rows = swarms.map(({ id, status, needs_person, counts, created_at, stats, name }) => {
     const total = Object.values(counts).reduce((sum, count) => sum + count);
-    const standing = needs_person ? `${status}, needs a person` : status;
+    const state = stopped.includes(id) ? "stopped" : status;
+    const standing = needs_person ? `${state}, needs a person` : state;
     return [id, standing, `${counts.completed}/${total}`, timeCell(created_at), cost(stats.cost_usd), cell(name)];
   });
   return table([["ID", "STATUS", "DONE", "STARTED", "COST", "NAME"], ...rows]).join("\n");
 }
 
 /** The texts are fetched only for a swarm that has ended, whose summary shows them. */
-export async function describeSwarm(client: Client, id: string): Promise<string> {
+export async function describeSwarm({ client, id, isAttended }: Reached): Promise<string> {
   const overview = await client.overview(id);
   const tasks = [taskTable(overview), ...describeConfinement(overview.confined)];
   if (overview.status === "running") {
-    const standing = [`${oneLine(overview.name)} is running`, ...waitingLines(overview)].join("\n");
+    const name = oneLine(overview.name);
+    const isStopped = !isAttended && !waitsOnlyForPerson(overview);
+    const standing = isStopped
+      ? `${name} is stopped: no command is at work on it. To go on: swarmdex resume ${id}`
+      : [`${name} is running`, ...waitingLines(overview)].join("\n");
     const questions = overview.subtasks.filter(awaitsAnswer).map((each) => describeOpenQuestion(id, each));
     return [...tasks, standing, ...questions, ...describeUnfinishedWork(overview), ...describeNextSteps(overview)].join(
       "\n\n",

@@ -8,6 +8,7 @@ import { foldersOf, removeFolder } from "../../runner/directory.ts";
 import { holdsFiles } from "../../runner/kept-folders.ts";
 import type { Runner } from "../../runner/options.ts";
 import { endProcessesIn } from "../../runner/process/process-tree.ts";
+import { MOST_SPEND_DAYS } from "../../schema/swarm/spend.ts";
 import { type SwarmSummary, swarmSummarySchema } from "../../schema/swarm/swarm.ts";
 import { messageOf } from "../../schema/text.ts";
 import { replaceFile } from "../replace-file.ts";
@@ -111,6 +112,7 @@ export class Owner {
       await this.#catchingUp;
       rmSync(address, { force: true });
       await this.#catchUp();
+      const spend = await this.#client.spend({ days: MOST_SPEND_DAYS }).catch(() => undefined);
       await this.server.stop();
       const { holdsUnpushedWork } = await import("../../runner/index.ts");
       const isUnpushed = await holdsUnpushedWork(runnerDir);
@@ -119,7 +121,7 @@ export class Owner {
       if (!isUnpushed && !this.record.swarm) return await removeFolder(this.dir);
       // The clone is most of a run's size, and all that it holds has been pushed.
       if (!isUnpushed && !(await this.#runnerOwesResults())) await removeFolder(runnerDir);
-      this.#save({ bytes: await sizeOf(this.dir) });
+      this.#save({ spend, bytes: await sizeOf(this.dir) });
     } finally {
       await this.server.stop();
       this.release();

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { describeIssues } from "../../schema/problem.ts";
+import { spendSchema } from "../../schema/swarm/spend.ts";
 import { swarmSummarySchema } from "../../schema/swarm/swarm.ts";
 import { messageOf } from "../../schema/text.ts";
 import { UserError } from "../user-error.ts";
@@ -37,6 +38,8 @@ const recordSchema = z.object({
   runner: runnerSettingsSchema.nullable(),
   /** `null` until the swarm is submitted. */
   swarm: swarmSummarySchema.nullable(),
+  /** As it was when the run was last closed, so that `spend` need not start a server for each run. */
+  spend: spendSchema.optional(),
 });
 export type RunRecord = z.infer<typeof recordSchema>;
 

@@ -12,7 +12,7 @@ import type { QuestionHandler } from "./questions.ts";
 
 export interface FollowOptions {
   interrupted: AbortSignal;
-  /** When the swarm last ended, if it has been retried. What happened until then is not shown again. */
+  /** What happened until this time, by the server's clock, is not shown. */
   since?: string | null;
 }
 

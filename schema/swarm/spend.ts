@@ -1,8 +1,10 @@
 import { z } from "zod";
 import { timeSchema } from "../time.ts";
 
+export const MOST_SPEND_DAYS = 366;
+
 export const spendQuerySchema = z.strictObject({
-  days: z.coerce.number().int().min(1).max(366).default(30).describe("Whole days in UTC, today included."),
+  days: z.coerce.number().int().min(1).max(MOST_SPEND_DAYS).default(30).describe("Whole days in UTC, today included."),
 });
 
 const amount = { cost_usd: z.number().nullable(), tokens: z.number().nullable() };

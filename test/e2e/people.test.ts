@@ -46,6 +46,18 @@ test("a question is shown as text with its command, is listed, and is answered f
   expect((await cli("status", id, "a")).stdout).toMatch(/Round 1: question\n.*Answer:\n +\| Use `orders`/s);
 });
 
+test("answer -f shows only what comes after the answer, and a budget of 0 is refused in plain words", async () => {
+  const { pool, finish } = await setUp();
+  const { id } = await server.submit({ pool, subtasks: [{ ...task("a"), ask: true }] });
+  await finish(["a", 1], question("Which table?"));
+  expect((await cli("revise", id, "a", "More", "--budget", 0)).stderr).toContain("an amount in dollars above 0");
+  const answering = cli("answer", id, "a", "Orders", "-f");
+  await finish(["a", 2]);
+  const { exitCode, stderr } = await answering;
+  expect([exitCode, stderr.match(/a running.*/g)]).toEqual([0, [expect.stringContaining("(round 2)")]]);
+  expect(stderr).not.toContain("a paused");
+});
+
 test("rounds show their check, verdict and cost, and a refusal that stands is revised", async () => {
   const { pool, got, finish } = await setUp();
   const subtasks = [{ ...task("a"), check: "npm test", review: "general-purpose", max_rounds: 2 }];
