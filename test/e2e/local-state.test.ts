@@ -4,6 +4,7 @@ import path from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openRun } from "../../cli/local/open.ts";
 import { pruneRuns } from "../../cli/local/prune.ts";
+import { readRecord } from "../../cli/local/record.ts";
 import { findRun, listRuns } from "../../cli/local/runs.ts";
 import { REQUIRED_FLAGS } from "../../runner/executors/claude/arguments.ts";
 import { DAY_MS } from "../../schema/time.ts";
@@ -79,7 +80,7 @@ test("a killed run is read without going on, then goes on with its flags and wit
   expect(existsSync(`${run.dir}/runner`)).toBe(false);
 });
 
-test("the daily cap counts the runs of other repositories", async () => {
+test("an agent's run keeps the path of its MCP file, and counts against the daily cap in other repositories", async () => {
   const result = {
     type: "result",
     subtype: "success",
@@ -92,8 +93,11 @@ test("the daily cap counts the runs of other repositories", async () => {
   chmodSync(`${bin}/claude`, 0o755);
   const env = { ...newState(), PATH: `${bin}:${cleanEnv.PATH}`, SWARMDEX_DAILY_SPEND_USD: "2" };
   const file = fileOf({ instruction: "Look" });
-  const first = await swarmdex(["run", file, "--json"], { cwd: repository().checkout, env });
+  const cwd = repository({ "mcp.json": '{"mcpServers": {"docs": {"command": "true"}}}' }).checkout;
+  const first = await swarmdex(["run", file, "--json", "--mcp-config", "mcp.json"], { cwd, env });
   expect(JSON.parse(first.stdout).stats.cost_usd, first.stderr).toBe(3);
+  const [{ dir }] = await listRuns(cwd);
+  expect(readRecord(dir).runner.executorFlags).toEqual({ "--mcp-config": `${cwd}/mcp.json` });
 
   const { checkout } = repository();
   const second = await swarmdex(["run", file], { cwd: checkout, env });
