@@ -1,5 +1,7 @@
 // How a command learns that it is to stop: a person interrupts it, or its terminal closes.
+import { closeSync } from "node:fs";
 import { constants } from "node:os";
+import { isatty } from "node:tty";
 
 /** A terminal's Ctrl-C arrives twice under `npm run`, which forwards it too. */
 const ECHO_MS = 300;
@@ -18,7 +20,16 @@ export function watchInterrupts(): AbortSignal {
   }
   // Both the shell and the kernel send it, so a second one is no sign of impatience.
   process.on("SIGHUP", () => controller.abort(HANG_UP));
+  closeLostTerminalAtExit();
   return controller.signal;
+}
+
+/** Node restores a terminal's mode as it exits, and aborts if the terminal has gone but its descriptor is open. */
+function closeLostTerminalAtExit(): void {
+  const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+  process.once("exit", () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+  });
 }
 
 /** Also aborts, as a hang-up, once nobody reads the progress: EIO from a closed terminal, or EPIPE from a pipe. */

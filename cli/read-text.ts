@@ -79,8 +79,8 @@ export function choose<Choice extends string>(
 
   // What was typed before the question was shown is no answer to it.
   const asking = setTimeout(() => {
-    reader.write(null, { ctrl: true, name: "u" });
     reader.setPrompt(`${question} [${choices.join("/")}] `);
+    if (reader.line) reader.write(null, { ctrl: true, name: "u" });
     reader.on("line", onLine).prompt();
   }, TYPE_AHEAD_MS);
   return new Promise((resolve) => {

@@ -120,7 +120,9 @@ async function findIgnored(dir: string, files: InitReport["files"]): Promise<str
 
 /** One that is refused counts: it is the team's own, and wants mending. */
 function holdsAgents(folder: string): boolean {
-  return readDirectory(folder).files.some((file) => file.status !== "skipped" && kindFromPath(file.path) === "agent");
+  const { definitions, files } = readDirectory(folder);
+  const hasRefused = files.some((file) => file.status === "refused" && kindFromPath(file.path) === "agent");
+  return hasRefused || definitions.some(({ kind }) => kind === "agent");
 }
 
 function starterAgents(folder: string): Contents {
