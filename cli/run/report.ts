@@ -159,12 +159,13 @@ async function describeResults(client: Client, swarm: Swarm): Promise<string[]> 
   return [...withRest(details, finals.length, "result"), ...(edits ? ["No file changed, so there is no branch."] : [])];
 }
 
-function describeSavedWork({ status, subtasks, steps }: Swarm): string[] {
+function describeSavedWork({ status, subtasks, steps, saved_work }: Swarm): string[] {
   if (status === "completed") return [];
+  const unfinished = new Set(saved_work.map(({ ref }) => ref));
   const saved = [
     ...steps.flatMap(({ kind, ref }) => (kind === "integrate" && ref ? [["(merge)", ref]] : [])),
     ...subtasks.flatMap(({ id, result }) =>
-      result?.ref && result.changed_files?.length !== 0 ? [[id, result.ref]] : [],
+      result?.ref && !unfinished.has(result.ref) && result.changed_files?.length !== 0 ? [[id, result.ref]] : [],
     ),
   ];
   const lines = withRest(table(saved.slice(0, MOST_DETAILS)), saved.length, "ref");

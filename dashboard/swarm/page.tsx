@@ -18,7 +18,7 @@ import { NextSteps } from "./next-steps.tsx";
 import { Progress } from "./progress.tsx";
 import { OtherReason } from "./reasons.tsx";
 import { SavedWork } from "./saved-work.tsx";
-import { StepDetail, stepTitle } from "./step.tsx";
+import { StepDetail, stepsToShow, stepTitle } from "./step.tsx";
 import { SubtaskDetail } from "./subtask.tsx";
 import { Timeline } from "./timeline.tsx";
 
@@ -34,7 +34,8 @@ export function SwarmPage({ id, query }: { id: string; query: Query }): VNode {
 }
 
 function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Query; onChange(): void }): VNode {
-  const { status, reason, stats, subtasks, steps } = swarm;
+  const { status, reason, stats, subtasks } = swarm;
+  const steps = stepsToShow(swarm);
   const path = `swarms/${swarm.id}`;
   const view = { swarm, selected: query.subtask, linkTo: (subtask: string): string => link(path, { subtask }) };
   const subtask = subtasks.find(({ id }) => id === query.subtask);

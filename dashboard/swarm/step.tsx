@@ -14,6 +14,24 @@ import { NextSteps } from "./next-steps.tsx";
 
 const STEP_TITLES = { resolve: "Find the base", integrate: "Merge", publish: "Publish the branch" };
 
+const MERGE_TO_COME: StepOverview = {
+  kind: "integrate",
+  status: "blocked",
+  reason: "It waits for the subtasks",
+  attempts: 0,
+  attempt_id: null,
+  commit: null,
+  ref: null,
+  result: null,
+  completed_at: null,
+};
+
+/** The API leaves out a merge that waits, also after a retry, when its failed output is most wanted. */
+export function stepsToShow({ repo, status, steps }: SwarmOverview): StepOverview[] {
+  const awaitsMerge = repo !== null && status !== "completed" && !steps.some(({ kind }) => kind === "integrate");
+  return awaitsMerge ? [...steps, MERGE_TO_COME] : steps;
+}
+
 export function stepTitle({ verified }: SwarmOverview, { kind }: StepOverview): string {
   return kind === "integrate" && verified !== null ? "Merge and verify" : (STEP_TITLES[kind] ?? kind);
 }

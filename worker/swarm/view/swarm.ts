@@ -92,11 +92,11 @@ export function renderSwarm(source: SwarmSource<Shown>, now: number, rendering: 
   };
 }
 
-/** A step is listed from when the swarm first reaches it, so that its attempts can be found after a retry. */
+/** A step is listed from when the swarm reaches it. */
 function renderStepOverview(swarmId: string, task: TaskRecord, reasonOf?: ReasonOf): StepOverview | null {
   const { node, state } = task;
+  if (node.kind === "subtask" || state.status === "blocked") return null;
   const last = state.history.at(-1);
-  if (node.kind === "subtask" || (state.status === "blocked" && !last)) return null;
   const result = resultFigures(task);
   return {
     kind: node.kind,
