@@ -8,6 +8,7 @@ import { cancelCommand } from "./commands/cancel.ts";
 import { checkCommand } from "./commands/check.ts";
 import { checkoutCommand } from "./commands/checkout.ts";
 import { connectCommand } from "./commands/connect.ts";
+import { dashboardCommand } from "./commands/dashboard.ts";
 import { deliveriesCommand } from "./commands/deliveries.ts";
 import { deployCommand } from "./commands/deploy.ts";
 import { deployWorkerCommand } from "./commands/deploy-worker.ts";
@@ -41,6 +42,7 @@ const groups = {
   "Start:": [initCommand, runCommand, doctorCommand],
   "Swarms:": [
     statusCommand,
+    dashboardCommand,
     logsCommand,
     diffCommand,
     checkoutCommand,

@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { Client } from "../../client/client.ts";
+import { swarmdex } from "../support/command.ts";
 import { newPool, task } from "../support/scripted-runner.ts";
 import { startServer } from "../support/server.ts";
 import { launchChromium } from "./chromium.mjs";
@@ -16,6 +17,14 @@ for (let number = 0; number <= 100; number++) {
   const repo = { url: `https://git.example/acme/${number % 50 === 0 ? "ledger" : "shop"}.git` };
   await admin.submit({ name: `job ${number}`, pool, repo, subtasks: [task("a")] });
 }
+
+test("`swarmdex dashboard` prints a link that signs in to the server", async () => {
+  const link = (token) => swarmdex(["dashboard"], { env: { SWARMDEX_URL: server.url, SWARMDEX_TOKEN: token } });
+  expect(await link("wrong")).toMatchObject({ exitCode: 1, stdout: "", stderr: expect.stringMatching(/not valid/) });
+  const page = await openDashboard(browser, server, null, { token: null });
+  await page.goto((await link(TOKEN)).stdout);
+  await page.shows(/job 100/);
+});
 
 describe.each([
   ["desktop", {}],
