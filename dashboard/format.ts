@@ -1,4 +1,5 @@
 import { formatCost, plural } from "../schema/format.ts";
+import { repoKey } from "../schema/git.ts";
 import { formatCount } from "../schema/limits.ts";
 
 export const UNKNOWN = "–";
@@ -25,4 +26,9 @@ const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|\][^\x07\x1b\n]*\x07?|[ -/]*[0-~]?)
 /** What a program wrote for a terminal, without its codes. Each redrawing of a progress bar gets a line. */
 export function plainText(text: string): string {
   return text.replace(ESCAPES, "").replace(/\r\n?/g, "\n");
+}
+
+/** The end of a repository's URL or path, such as `acme/shop`. */
+export function shortRepository(url: string): string {
+  return (repoKey(url) ?? url).split("/").slice(-2).join("/");
 }

@@ -3,7 +3,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import { formatDuration } from "../../schema/format.ts";
 import { swarmStatusSchema } from "../../schema/swarm/swarm.ts";
 import { useIsLocal, useMay } from "../access.ts";
-import { cost } from "../format.ts";
+import { cost, shortRepository } from "../format.ts";
 import { Empty, Loaded } from "../parts/states.tsx";
 import { Pager, Table } from "../parts/table.tsx";
 import { Ago, Heading, Status } from "../parts/text.tsx";
@@ -20,12 +20,6 @@ function emptyTitle({ status, needs_person, q, cursor }: Query): string {
   if (q) return `No swarm here matches “${q}”`;
   if (needs_person) return "No swarm needs a person";
   return status ? `No ${status} swarms` : "No swarms yet";
-}
-
-/** The end of a repository's URL or path, such as `acme/shop`. */
-function shortRepository(url: string): string {
-  const parts = url.replace(/(\.git)?\/*$/, "").split(/[/:]/);
-  return parts.slice(-2).join("/");
 }
 
 function Search({ filter }: { filter: Query }): VNode {

@@ -1,9 +1,8 @@
 import type { VNode } from "preact";
 import { formatDuration } from "../../schema/format.ts";
-import { repoKey } from "../../schema/git.ts";
 import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { useMay } from "../access.ts";
-import { cost, count, UNKNOWN } from "../format.ts";
+import { cost, count, shortRepository, UNKNOWN } from "../format.ts";
 import { Panel } from "../parts/panel.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Ago, Facts, Heading, Status } from "../parts/text.tsx";
@@ -56,9 +55,7 @@ function SwarmView({ swarm, query, onChange }: { swarm: SwarmOverview; query: Qu
       <p class="muted">
         Started by {swarm.created_by} <Ago time={swarm.created_at} />
         {swarm.source?.template && `, from the template ${swarm.source.template}`}
-        {swarm.repo && (
-          <span title={swarm.repo.url}>, in {repoKey(swarm.repo.url)?.split("/").slice(-2).join("/")}</span>
-        )}
+        {swarm.repo && <span title={swarm.repo.url}>, in {shortRepository(swarm.repo.url)}</span>}
         {swarm.confined && <span title="What it runs on a runner needs a sandbox">, confined</span>}
       </p>
       {swarm.description && <p class="description">{swarm.description}</p>}
