@@ -82,7 +82,7 @@ function groupBySwarm(listed: ReadonlyMap<string, string>): Map<string, Map<stri
 }
 
 async function prune(chosen: string[], flags: Flags): Promise<void> {
-  const [{ Git }, { Remote }, { default: PQueue }, { keptLocalSwarms }] = await Promise.all([
+  const [{ Git }, { Remote }, { default: PQueue }, { unfinishedLocalSwarms }] = await Promise.all([
     import("../../runner/git/git.ts"),
     import("../../runner/git/remote.ts"),
     import("p-queue"),
@@ -99,7 +99,7 @@ async function prune(chosen: string[], flags: Flags): Promise<void> {
   const named = new Set([...chosen, ...(flags.unknown ?? [])]);
   const olderThan = flags.olderThan ?? (chosen.length > 0 ? 0 : DEFAULT_DAYS);
   const wanted = [...refsBySwarm].filter(([swarm]) => chosen.length === 0 || named.has(swarm));
-  const local = await keptLocalSwarms();
+  const local = await unfinishedLocalSwarms();
   const judged = await new PQueue({ concurrency: SWARMS_AT_ONCE }).addAll(
     wanted.map(([swarm, refs]) => async () => ({
       swarm,
@@ -134,7 +134,10 @@ export const pruneCommand: Command = new Command("prune")
   .argument("[swarm...]", "only these swarms, and also their work that is in no branch")
   .option("--repo <remote>", "a remote's name or URL, or . for the refs of local runs", "origin")
   .option("--older-than <days>", `days since the swarm ended (${DEFAULT_DAYS}, or 0 with swarms as arguments)`, days)
-  .option("--unknown <swarm...>", "swarms that are over and that the server does not know, such as old local runs")
+  .option(
+    "--unknown <swarm...>",
+    "swarms that are over and that the server does not know, such as completed local runs",
+  )
   .option("--dry-run", "show what would be removed, and remove nothing", false)
   .option("--json", "print the removed and kept refs as JSON", false)
   .action(prune);

@@ -4,7 +4,7 @@ import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/execu
 import type { Plan } from "../../schema/swarm/plan.ts";
 import { clientFromEnv } from "../client.ts";
 import { executorOptions, flagsOfExecutor, readExecutorFlags } from "../executor-flags.ts";
-import { parseCapacity, parseNumber, parseText } from "../flag-values.ts";
+import { parseCapacity, parseDollars, parseNumber, parseText } from "../flag-values.ts";
 import { watchInterrupts } from "../interrupt.ts";
 import { type ProvisionFlags, provisionOptions } from "../provision-flags.ts";
 import { planForAgent } from "../run/delegate.ts";
@@ -137,7 +137,7 @@ export const runCommand: Command = new Command("run")
   .option("--project <name>", "the project layer that has the template and the agents", parseText)
   .option("--setup <command>", "runs in each new worktree, and before --verify", parseText)
   .option("--verify <command>", "must pass on the final merge", parseText)
-  .option("--budget <usd>", "start nothing more once this much is spent", parseNumber)
+  .option("--budget <usd>", "start nothing more once this much is spent", parseDollars)
   .option("--on-conflict <fail|resolve>", "resolve hands a merge conflict to an agent", parseText)
   .option("--on-verify-failure <fail|repair>", "repair hands a failed --verify to an agent", parseText)
   .option("--max-repairs <n>", "of both kinds together (3)", parseNumber)

@@ -20,7 +20,7 @@ function setUp(settings = {}) {
   return { ...options, cli, json, start: (...args) => startCommand(args, options) };
 }
 
-test("a run is held, read, approved, fails, and is retried, and prune spares it while it is kept", SLOW, async () => {
+test("a run is held, read, approved, fails, and is retried, and prune spares it until then", SLOW, async () => {
   const { cli, json, cwd, env } = setUp();
   const marks = folder();
   const subtasks = [
@@ -53,7 +53,6 @@ test("a run is held, read, approved, fails, and is retried, and prune spares it 
   const { branch, exitCode: retried } = await json("retry", short);
   expect([retried, git(cwd, "show", `${branch}:a`), readFileSync(`${marks}/a`, "utf8")]).toEqual([0, "added", ".\n"]);
 
-  rmSync(env.XDG_STATE_HOME, { recursive: true });
   expect(await json("prune", "--repo", ".", id)).toMatchObject({ removed: [{ reason: "named" }], kept: [] });
 });
 
@@ -82,7 +81,7 @@ test("a killed run shows as stopped, is resumed, and is cancelled from another c
   expect([exitCode, JSON.parse(stdout).status]).toEqual([1, "cancelled"]);
 });
 
-test("a question is answered later, work is revised, and spend adds the runs up", SLOW, async () => {
+test("a question is answered later, work is revised and rejected, and spend adds the runs up", SLOW, async () => {
   const model = new LLMock({ port: 0, host: "127.0.0.1" });
   const replies = [{ status: "question", result: "Which table?" }];
   model.on({ predicate: () => true }, () => ({
@@ -92,15 +91,21 @@ test("a question is answered later, work is revised, and spend adds the runs up"
   await model.start();
   onTestFinished(() => model.stop());
   const { json } = setUp({ SWARMDEX_MODEL_API_KEY: "sk-a-key-for-tests", SWARMDEX_MODEL_BASE_URL: model.url });
-  const plan = file({ repo: null, subtasks: [{ id: "a", instruction: "Look", needs_worktree: false, ask: true }] });
+  const subtasks = [
+    { id: "a", instruction: "Look", needs_worktree: false, ask: true },
+    { id: "b", instruction: "Tell", needs_worktree: false, dependencies: ["a"], approval: true },
+  ];
+  const plan = file({ repo: null, subtasks });
 
   const { id, exitCode, stderr } = await json("run", plan);
   expect([exitCode, stderr]).toEqual([75, expect.stringContaining(`swarmdex answer ${id} a`)]);
-  expect(await json("answer", id, "a", "Orders")).toMatchObject({ exitCode: 0, subtasks: [{ round: 2 }] });
-  const revised = await json("revise", id, "a", "Again");
-  expect(revised).toMatchObject({ exitCode: 0, subtasks: [{ round: 3 }] });
+  const heldAfter = (round) => ({ exitCode: 75, subtasks: [{ round, status: "completed" }, { status: "blocked" }] });
+  expect(await json("answer", id, "a", "Orders")).toMatchObject(heldAfter(2));
+  expect(await json("revise", id, "a", "Again")).toMatchObject(heldAfter(3));
+  const rejected = await json("reject", id, "b");
+  expect(rejected).toMatchObject({ exitCode: 1, subtasks: [{ status: "completed" }, { status: "cancelled" }] });
   const other = await json("run", plan);
 
-  const total = { cost_usd: expect.closeTo(revised.stats.cost_usd + other.stats.cost_usd, 6), tokens: 4400 };
+  const total = { cost_usd: expect.closeTo(rejected.stats.cost_usd + other.stats.cost_usd, 6), tokens: 4400 };
   expect(await json("spend")).toMatchObject({ total, by_agent: [{ name: "general-purpose", ...total }] });
 });
