@@ -172,16 +172,12 @@ export const swarmOverviewSchema = swarmSummarySchema
   .extend({
     verified: verifiedSchema,
     confined: confinedSchema,
-    description: z
-      .string()
-      .nullable()
-      .default(null)
-      .describe("With its goal, if it has one. Null once it has expired."),
+    description: z.string().nullable().default(null).describe("With its goal, if it has one."),
     layers: z
       .object({ user: z.string().nullable(), project: z.string().nullable() })
       .nullable()
       .default(null)
-      .describe("Whose agents it uses. Null once it has expired."),
+      .describe("Whose agents it uses. Null for an expired swarm that 0.1.0 ran."),
     saved_work: z
       .array(savedWorkSchema)
       .default([])

@@ -18,6 +18,9 @@ export const swarms = sqliteTable(
     cost_usd: real(),
     header: text().notNull(),
     template: text(),
+    /** These two are null for a swarm that ended under 0.1.0, which did not record them. */
+    description: text(),
+    layers: text({ mode: "json" }).$type<{ user: string | null; project: string | null }>(),
   },
   (table) => [
     index("swarms_by_age").on(table.created_at, table.id),

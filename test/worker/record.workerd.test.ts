@@ -88,8 +88,8 @@ test("after the retention period the object is empty, and D1 gives the same answ
   await pass(2 * DAY, swarm.object);
   await pool.finish(a, { result: "late" });
   expect(await keysOf(swarm)).toBe(0);
-  // But for what comes from its plan, which D1 does not keep, and its next steps: it can no longer be retried.
-  const archived = { ...live[0], description: null, layers: null, next_steps: [] };
+  // But for its next steps: it can no longer be retried.
+  const archived = { ...live[0], next_steps: [] };
   expect(await Promise.all(routes.map(get))).toEqual(live.with(0, archived));
   expect(await get(`${swarm.route}/events`)).toMatch(/"status":"failed"/);
   expect(await call(410, "POST", `${swarm.route}/retry`)).toMatchObject({ code: "expired" });

@@ -54,9 +54,7 @@ test("a plan that is made again leaves no trace of the old one in any view, live
   expect((await get(`/v1/subtasks?swarm=${id}`)).subtasks.map((each) => each.dependencies)).toEqual([[], ["plan"]]);
   await pass(31 * 86_400, object);
   await until(async () => (await object().header()) === null);
-  // D1 does not keep the plan, which these come from.
-  const archived = [swarm, overview].map((answer) => ({ ...answer, description: null, layers: null }));
-  expect([await get(route), await get(`${route}/overview`)]).toEqual(archived);
+  expect([await get(route), await get(`${route}/overview`)]).toEqual([swarm, overview]);
 });
 
 test("the overview is the swarm without its texts", async () => {

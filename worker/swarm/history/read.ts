@@ -65,7 +65,9 @@ async function readSource(binding: D1Database, { header, progress }: RecordedSwa
   const tasks = await readTasks(binding, header.id);
   const merge = tasks.find(({ node }) => node.kind === "integrate");
   const verified = merge?.spec.run ? merge.state.status === "completed" : null;
-  return { header, progress, tasks, verified, description: null, layers: null, next_steps: [] };
+  const { description, layers } = swarms;
+  const row = await drizzle(binding).select({ description, layers }).from(swarms).where(eq(swarms.id, header.id)).get();
+  return { header, progress, tasks, verified, description: null, layers: null, ...row, next_steps: [] };
 }
 
 export async function readOverview(binding: D1Database, recorded: RecordedSwarm): Promise<SwarmOverview> {

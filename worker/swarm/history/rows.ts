@@ -25,7 +25,7 @@ interface Unrecorded {
   reports: { attempt: AttemptRecord; report: ReportRecord }[];
 }
 
-export function swarmRow({ header, progress }: SwarmState): Row<typeof swarms> {
+export function swarmRow({ header, config, progress }: SwarmState): Row<typeof swarms> {
   const { id, name, pool, created_by, created_at, source } = header;
   const { revision, status, completed_at, cost_usd } = progress;
   return {
@@ -40,6 +40,8 @@ export function swarmRow({ header, progress }: SwarmState): Row<typeof swarms> {
     cost_usd,
     header: { ...FORMAT_MARK, header, progress },
     template: source?.template,
+    description: config.description,
+    layers: config.layers,
   };
 }
 

@@ -71,7 +71,7 @@ function buildUpserts(db: DrizzleD1Database): Record<"results" | "subtasks" | "s
       .select(rowsOfParameter(swarms))
       .onConflictDoUpdate({
         target: swarms.id,
-        set: fromExcluded("completed_at", "cost_usd", "header"),
+        set: fromExcluded("completed_at", "cost_usd", "header", "description", "layers"),
         setWhere: lt(swarms.revision, excluded("revision")),
       })
       .toSQL().sql,

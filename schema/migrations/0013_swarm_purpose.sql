@@ -1,0 +1,2 @@
+ALTER TABLE `swarms` ADD `description` text;--> statement-breakpoint
+ALTER TABLE `swarms` ADD `layers` text;
