@@ -160,7 +160,7 @@ export class AttemptQueue {
     if (isResumable && wasCutOffByStop) {
       log(`${title} is done but for its push or its check, and goes on at the next start`);
     } else {
-      outbox.finish(result);
+      outbox.finish(wasCutOffByStop ? asRunnersFault(result) : result);
       if (isResumable) finishedWork.remove(attempt_id);
       log(`${title} ${describeEnd(assignment, result)}`);
     }
@@ -168,6 +168,11 @@ export class AttemptQueue {
       await step().catch((error: unknown) => log(`${title}: clean-up failed: ${messageOf(error)}`));
     }
   }
+}
+
+/** A pause, however short, tells the server that the work was not at fault, so that it uses no attempt. */
+function asRunnersFault(result: AttemptResult): AttemptResult {
+  return { ...result, pause_seconds: result.pause_seconds ?? 0 };
 }
 
 function describeEnd({ workspace }: Assignment, result: AttemptResult): string {
