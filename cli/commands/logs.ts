@@ -2,7 +2,6 @@ import { Command } from "commander";
 import { parseCount } from "../flag-values.ts";
 import { type LogOptions, showLogs } from "../inspect/logs.ts";
 import { withSwarm } from "../reach/find.ts";
-import { say } from "../terminal.ts";
 
 export const logsCommand: Command = new Command("logs")
   .description("print or follow a subtask's log")
@@ -12,8 +11,5 @@ export const logsCommand: Command = new Command("logs")
   .option("--attempt <number>", "this attempt alone (default: the latest)", parseCount)
   .option("--json", "print the logs as JSON, at the end")
   .action((given: string, task: string, options: LogOptions) =>
-    withSwarm(given, "read", ({ client, id, isAttended }) => {
-      if (options.follow && !isAttended) say("No command is at work on this run, so there is nothing to follow");
-      return showLogs(client, id, task, { ...options, follow: options.follow && isAttended });
-    }),
+    withSwarm(given, "read", (swarm) => showLogs(swarm, task, options)),
   );

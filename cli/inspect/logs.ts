@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import pRetry from "p-retry";
-import type { Client } from "../../client/client.ts";
 import { isTransient } from "../../client/errors.ts";
+import type { Reached } from "../reach/swarms.ts";
 import { printable, printJson, say } from "../terminal.ts";
 import { chooseAttempt, type FoundAttempt, findAttempts } from "./attempts.ts";
 
@@ -20,10 +20,29 @@ interface AttemptLog {
 
 const POLL_MS = 500;
 
-export async function showLogs(client: Client, swarm: string, task: string, options: LogOptions): Promise<void> {
-  const { attempt, follow, json } = options;
+const UNATTENDED = "No command is at work on this run, so there is nothing to follow";
+
+export async function showLogs(
+  { client, id: swarm, isAttended }: Reached,
+  task: string,
+  options: LogOptions,
+): Promise<void> {
+  const { attempt, json } = options;
+  let wasAttended = isAttended();
+  let follow = options.follow && wasAttended;
+  if (options.follow && !follow) say(UNATTENDED);
   const ask = follow ? untilAnswered : <Answer>(request: () => Promise<Answer>) => request();
   const logs: AttemptLog[] = [];
+
+  /** When a local run's owner leaves, one more read gets its last lines, and gives another command time to take over. */
+  async function waitForMore(): Promise<void> {
+    if (!wasAttended && !isAttended()) {
+      follow = false;
+      return say(UNATTENDED);
+    }
+    await sleep(POLL_MS);
+    wasAttended = isAttended();
+  }
 
   async function read({ id, number }: FoundAttempt): Promise<void> {
     const log = { attempt_id: id, attempt: number, text: "", done: false };
@@ -38,13 +57,13 @@ export async function showLogs(client: Client, swarm: string, task: string, opti
       else if (follow) process.stderr.write(printable(page.text));
       if (page.text || page.done) continue;
       if (!follow) return;
-      await sleep(POLL_MS);
+      await waitForMore();
     }
   }
 
   let found = await findAttempts(client, swarm, task);
   const lookAgain = async (): Promise<void> => {
-    await sleep(POLL_MS);
+    await waitForMore();
     found = await ask(() => findAttempts(client, swarm, task));
   };
   const mayYetStart = (): boolean => !found.ended && (found.attempts.at(-1)?.number ?? 0) < (attempt ?? 1);

@@ -49,7 +49,7 @@ export async function describeSwarm({ client, id, isAttended }: Reached): Promis
   const tasks = [taskTable(overview), ...describeConfinement(overview.confined)];
   if (overview.status === "running") {
     const name = oneLine(overview.name);
-    const isStopped = !isAttended && !waitsOnlyForPerson(overview);
+    const isStopped = !isAttended() && !waitsOnlyForPerson(overview);
     const standing = isStopped
       ? `${name} is stopped: no command is at work on it. To go on: swarmdex resume ${id}`
       : [`${name} is running`, ...waitingLines(overview)].join("\n");

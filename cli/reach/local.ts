@@ -1,5 +1,6 @@
 // The local runs of the repository that the command stands in, as if one server had them all.
 import type { SwarmSummary } from "../../schema/swarm/swarm.ts";
+import { hasOwner } from "../local/lock.ts";
 import { openRun } from "../local/open.ts";
 import { findRun, listRuns } from "../local/runs.ts";
 import { sumLocalSpend } from "./local-spend.ts";
@@ -18,7 +19,8 @@ export const localSwarms: Swarms = {
     const run = await openRun(found, purpose);
     try {
       const { client } = run;
-      const swarm = { client, id: found.swarm.id, isLocal: true, isAttended: found.isLive, work: () => run.work() };
+      const isAttended = (): boolean => hasOwner(found.dir);
+      const swarm = { client, id: found.swarm.id, isLocal: true, isAttended, work: () => run.work() };
       return await run.whileUp(use(swarm));
     } finally {
       await run.close();

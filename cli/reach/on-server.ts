@@ -5,7 +5,7 @@ import type { Swarms } from "./swarms.ts";
 
 export function swarmsOn(client: Client): Swarms {
   return {
-    reach: (id, _purpose, use) => use({ client, id, isLocal: false, isAttended: true, work: async () => {} }),
+    reach: (id, _purpose, use) => use({ client, id, isLocal: false, isAttended: () => true, work: async () => {} }),
     async list(filter, limit) {
       const all: SwarmPage = { swarms: [], next_cursor: null };
       do {

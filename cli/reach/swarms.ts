@@ -8,8 +8,8 @@ export interface Reached {
   /** In full. A local run may be named by the start of its id. */
   id: string;
   isLocal: boolean;
-  /** False for a local run that no other command works on, which stands still. */
-  isAttended: boolean;
+  /** False while no command works on a local run, which then stands still. */
+  isAttended(): boolean;
   /** Starts a local run's runner. A server's runners are at work anyway. */
   work(): Promise<void>;
 }
