@@ -1,8 +1,10 @@
-// How agents' questions are shown, and when a swarm waits for nothing but a person.
+// How agents' questions are shown, and when a swarm waits for nothing but a person or the daily cap.
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsAnswer, subtaskCommandFor } from "../../schema/swarm/wording.ts";
+import { AT_DAILY_CAP, awaitsAnswer, subtaskCommandFor } from "../../schema/swarm/wording.ts";
 import { quote } from "../columns.ts";
 import type { Progress } from "./progress.ts";
+
+type Task = SwarmOverview["subtasks" | "steps"][number];
 
 /** Is called with each fresh read of a running swarm that is followed. True if it asked, which outdates the read. */
 export type QuestionHandler = (swarm: SwarmOverview) => boolean | Promise<boolean>;
@@ -31,9 +33,18 @@ export function announceQuestions(progress: Progress): QuestionHandler {
 
 /** Whether nothing more happens in a running swarm until a person approves or answers. */
 export function waitsOnlyForPerson(swarm: SwarmOverview): boolean {
-  return swarm.needs_person && !hasWorkLeft(swarm);
+  return swarm.needs_person && workLeft(swarm).length === 0;
 }
 
-function hasWorkLeft({ subtasks, steps }: SwarmOverview): boolean {
-  return [...subtasks, ...steps].some(({ status }) => status === "pending" || status === "running");
+/** Whether the daily cap holds back all that could run now. Commands and git steps go on under it. */
+export function waitsOnlyForDailyCap(swarm: SwarmOverview): boolean {
+  const left = workLeft(swarm);
+  // An agent's subtask that is to be tried again has the cause of that as its reason.
+  const isHeld = (task: Task): boolean =>
+    task.reason === AT_DAILY_CAP || (task.status === "pending" && "agent" in task && task.agent !== null);
+  return swarm.reason === AT_DAILY_CAP && left.length > 0 && left.every(isHeld);
+}
+
+function workLeft({ subtasks, steps }: SwarmOverview): Task[] {
+  return [...subtasks, ...steps].filter(({ status }) => status === "pending" || status === "running");
 }

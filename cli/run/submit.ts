@@ -18,7 +18,7 @@ import { type FollowOptions, follow } from "./follow.ts";
 import { InPlace, isPersonAtTerminal } from "./in-place.ts";
 import { liveProgress } from "./live-progress.ts";
 import { plainProgress, waitingLines } from "./progress.ts";
-import { announceQuestions, describeOpenQuestion, waitsOnlyForPerson } from "./questions.ts";
+import { announceQuestions, describeOpenQuestion, waitsOnlyForDailyCap, waitsOnlyForPerson } from "./questions.ts";
 import { describeNextSteps, describeOutcome, describePreview, describePrompt } from "./report.ts";
 import { withSavedWork } from "./saved-work.ts";
 
@@ -109,8 +109,11 @@ export async function followToEnd(
   const isPlanned = (swarm: SwarmOverview): boolean => Boolean(options.planOnly) && hasPlan(swarm);
   const isLeftToPerson = (swarm: SwarmOverview): boolean =>
     waitsOnlyForPerson(swarm) && (inPlace ? inPlace.isAllLeftForLater(swarm) : Boolean(options.isLocal));
+  // On a terminal the reason is in view, and the person can choose to wait for midnight.
+  const isLeftAtCap = (swarm: SwarmOverview): boolean =>
+    Boolean(options.isLocal) && !inPlace && waitsOnlyForDailyCap(swarm);
   const isEnough = (swarm: SwarmOverview): boolean =>
-    !interrupted.aborted && (isPlanned(swarm) || isLeftToPerson(swarm));
+    !interrupted.aborted && (isPlanned(swarm) || isLeftToPerson(swarm) || isLeftAtCap(swarm));
   const onQuestions = inPlace ? (swarm: SwarmOverview) => inPlace.askNext(swarm) : announceQuestions(progress);
   const following = follow(client, started, progress, { ...options, interrupted, onQuestions }, isEnough);
   const swarm = await withSavedWork(client, await following.finally(progress.close));
@@ -131,9 +134,14 @@ function printSummary(swarm: Swarm, summary: string, { json, planOnly, agent }: 
 }
 
 function leaveToPerson(swarm: Swarm, options: RunOptions): void {
-  const headline = [`${oneLine(swarm.name)} waits for a person (swarm ${swarm.id})`, ...waitingLines(swarm)].join("\n");
+  const isAtCap = waitsOnlyForDailyCap(swarm);
+  const state = isAtCap ? "is held by the daily cap" : "waits for a person";
+  const headline = [`${oneLine(swarm.name)} ${state} (swarm ${swarm.id})`, ...waitingLines(swarm)].join("\n");
+  const resume = isAtCap
+    ? [`To go on after midnight UTC, or with a higher SWARMDEX_DAILY_SPEND_USD: swarmdex resume ${swarm.id}`]
+    : [];
   const questions = swarm.subtasks.filter(awaitsAnswer).map((each) => describeOpenQuestion(swarm.id, each));
-  printSummary(swarm, [headline, ...questions, ...describeNextSteps(swarm)].join("\n\n"), options);
+  printSummary(swarm, [headline, ...resume, ...questions, ...describeNextSteps(swarm)].join("\n\n"), options);
   process.exitCode = EXIT_NEEDS_PERSON;
 }
 

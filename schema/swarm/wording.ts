@@ -147,3 +147,8 @@ export function describeNextStep({ action, description, subtasks }: NextStep): s
 function shellWord(word: string): string {
   return /^[\w.,=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+/** The `reason` of a swarm whose agents the daily cap holds back, and of each subtask that waits for one. */
+export const AT_DAILY_CAP: string =
+  "Today's spend has reached the daily cap (SWARMDEX_DAILY_SPEND_USD). " +
+  "Agents start again at midnight UTC, or when the cap is raised";

@@ -30,6 +30,21 @@ async function open(run, purpose) {
   return opened;
 }
 
+/** An environment with a daily cap of $2, in which an agent costs $3. */
+function pastCapAfterOneAgent() {
+  const result = {
+    type: "result",
+    subtype: "success",
+    total_cost_usd: 3,
+    structured_output: { status: "done", result: "ok" },
+  };
+  const bin = folder({
+    claude: `#!/bin/sh\n[ "$1" = --help ] && exec echo ${REQUIRED_FLAGS.join(" ")}\necho '${JSON.stringify({ ...result, is_error: false })}'`,
+  });
+  chmodSync(`${bin}/claude`, 0o755);
+  return { ...newState(), PATH: `${bin}:${cleanEnv.PATH}`, SWARMDEX_DAILY_SPEND_USD: "2" };
+}
+
 function isAlive(pid) {
   return existsSync(`/proc/${pid}/cwd`);
 }
@@ -81,17 +96,7 @@ test("a killed run is read without going on, then goes on with its flags and wit
 });
 
 test("an agent's run keeps the path of its MCP file, and counts against the daily cap in other repositories", async () => {
-  const result = {
-    type: "result",
-    subtype: "success",
-    total_cost_usd: 3,
-    structured_output: { status: "done", result: "ok" },
-  };
-  const bin = folder({
-    claude: `#!/bin/sh\n[ "$1" = --help ] && exec echo ${REQUIRED_FLAGS.join(" ")}\necho '${JSON.stringify({ ...result, is_error: false })}'`,
-  });
-  chmodSync(`${bin}/claude`, 0o755);
-  const env = { ...newState(), PATH: `${bin}:${cleanEnv.PATH}`, SWARMDEX_DAILY_SPEND_USD: "2" };
+  const env = pastCapAfterOneAgent();
   const file = fileOf({ instruction: "Look" });
   const cwd = repository({ "mcp.json": '{"mcpServers": {"docs": {"command": "true"}}}' }).checkout;
   const first = await swarmdex(["run", file, "--json", "--mcp-config", "mcp.json"], { cwd, env });
@@ -103,6 +108,50 @@ test("an agent's run keeps the path of its MCP file, and counts against the dail
   const second = await swarmdex(["run", file], { cwd: checkout, env });
   expect(second.stderr).toContain("Today's spend of $3 has reached the daily cap of $2");
   expect(await listRuns(checkout)).toEqual([]);
+});
+
+test("at the daily cap a run finishes its commands and leaves with 75, and goes on under a higher cap", async () => {
+  const options = { cwd: repository().checkout, env: pastCapAfterOneAgent() };
+  const file = fileOf(
+    { id: "a", instruction: "Look" },
+    { id: "b", instruction: "Look again", dependencies: ["a"] },
+    { id: "c", run: "sleep 2", dependencies: ["a"] },
+  );
+  const held = await swarmdex(["run", file, "--json"], options);
+  expect(held.exitCode, held.stderr).toBe(75);
+  const { id, subtasks } = JSON.parse(held.stdout);
+  expect(subtasks.map(({ status }) => status)).toEqual(["completed", "pending", "completed"]);
+  expect(held.stderr).toMatch(new RegExp(`held by the daily cap.*SWARMDEX_DAILY_SPEND_USD.*resume ${id}`, "s"));
+  options.env.SWARMDEX_DAILY_SPEND_USD = "20";
+  const resumed = await swarmdex(["resume", id], options);
+  expect(resumed.exitCode, resumed.stderr).toBe(0);
+});
+
+test("a hang-up uses no attempt, ends each `logs -f`, and leaves no secret behind", async () => {
+  const env = { ...newState(), API_KEY: "passed-secret-value", SWARMDEX_MODEL_API_KEY: "model-secret-value" };
+  const options = { cwd: repository().checkout, env };
+  const mark = path.join(folder(), "started");
+  const file = fileOf(
+    { id: "a", max_attempts: 1, run: `echo "key $API_KEY"; touch a; [ -e ${mark} ] || { touch ${mark}; sleep 170; }` },
+    { id: "b", dependencies: ["a"], run: "true" },
+  );
+  const command = startCommand(["run", file, "--pass-env", "API_KEY"], options);
+  await until(() => existsSync(mark));
+  const [{ dir, swarm }] = await listRuns(options.cwd);
+  const token = readFileSync(`${dir}/server/token`, "utf8").trim();
+  const followers = ["a", "b"].map((task) => startCommand(["logs", "-f", swarm.id, task], options));
+  await Promise.all([followers[0].printed(/key /), followers[1].printed(/Waiting for b/)]);
+  await command.stop("SIGHUP");
+  await Promise.all(followers.map((each) => each.printed(/nothing to follow/)));
+  await until(() => readdirSync(`${dir}/copies`).length === 0);
+
+  const resumed = await swarmdex(["resume", swarm.id, "--json"], options);
+  expect(resumed.exitCode, resumed.stderr).toBe(0);
+  const printed = [command, ...followers].map((each) => each.output()).join() + resumed.stdout + resumed.stderr;
+  expect([printed.includes("secret-value"), printed.includes(token)]).toEqual([false, false]);
+  const files = readdirSync(dir, { recursive: true }).filter((name) => statSync(`${dir}/${name}`).isFile());
+  const holding = (text) => files.filter((name) => readFileSync(`${dir}/${name}`).includes(text));
+  expect([holding("secret-value"), holding(token)]).toEqual([[], ["server/token"]]);
 });
 
 test("old and surplus runs are removed, but none that is unfinished, unpushed or of a newer format", async () => {

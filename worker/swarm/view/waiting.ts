@@ -1,4 +1,5 @@
 // Why something waits depends on the runners of the moment, so it is worked out when read and never stored.
+import { AT_DAILY_CAP } from "../../../schema/swarm/wording.ts";
 import { listSome } from "../../../schema/text.ts";
 import type { Explanation } from "../../exchange.ts";
 import { isSatisfied } from "../rules/graph.ts";
@@ -11,9 +12,7 @@ import { awaitsAnswer } from "../rules/task-facts.ts";
 const AWAITS_APPROVAL = "Waiting for approval";
 
 const HOLDS: Record<AgentHold, string> = {
-  daily_cap:
-    "Today's spend has reached the daily cap (SWARMDEX_DAILY_SPEND_USD). " +
-    "Agents start again at midnight UTC, or when the cap is raised",
+  daily_cap: AT_DAILY_CAP,
   shares: "Waiting for a running agent to end: those that run hold what is left of the budget or of the daily cap",
 };
 
