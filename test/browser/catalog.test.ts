@@ -121,7 +121,7 @@ test("the catalog's pages fit a phone", async () => {
   for (const [index, route] of ["layers", "layers?layer=project:phone&version=2", "skills", "agents"].entries()) {
     await page.goto(`${server.url}/#/${route}`);
     await page.reload();
-    await page.locator(".card, .empty:not(.loading)").first().waitFor();
+    await page.locator("main :is(.card, .empty:not(.loading))").first().waitFor();
     await page.shows(/^(?!.*Loading)/s);
     await page.shoot(`phone-catalog-${index}`);
     expect(await page.evaluate(() => document.documentElement.scrollWidth), route).toBe(PHONE.viewport.width);

@@ -235,8 +235,8 @@ test("a goal's plan is read before it is approved", async () => {
 test("a refusal and an outage are shown, and the page recovers by itself", async () => {
   const swarm = await server.submit({ pool: newPool(), subtasks: [{ ...task("a"), approval: true }] });
   const page = await open(`swarms/${swarm.id}`);
-  const refusal = { status: 409, json: { title: "Conflict", status: 409, code: "already_ended", detail: "Too late" } };
-  await page.route("**/approve", (route) => route.fulfill(refusal));
+  const json = { type: "about:blank", title: "Conflict", status: 409, code: "already_ended", detail: "Too late" };
+  await page.route("**/approve", (route) => route.fulfill({ status: 409, json }));
   await page.push("Approve");
   await page.shows(/Too late/);
   await server.restart(() => page.shows(/Cannot reach.*Stage 0/s));
@@ -332,7 +332,7 @@ test("each page fits a phone, and the theme follows the system until one is chos
   for (const [index, route] of routes.entries()) {
     await page.goto(`${server.url}/#/${route}`);
     await page.reload();
-    await page.locator(".card, .empty:not(.loading)").first().waitFor();
+    await page.locator("main :is(.card, .empty:not(.loading))").first().waitFor();
     await page.shows(/^(?!.*Loading)/s);
     await page.shoot(`phone-${index}`);
     expect(await page.evaluate(() => document.documentElement.scrollWidth), route).toBe(PHONE.viewport.width);
