@@ -16,6 +16,11 @@ import { Plan } from "./plan.tsx";
 
 const FIRST_APPROVALS = 5;
 const FIRST_EARLIER_SUBTASKS = 5;
+const HELD_POLL_MS = 3000;
+
+/** A note changes what an approval would start, and nothing in the swarm's overview tells of it. */
+export const pollWhileHeld = (subtask: Pick<SubTaskOverview, "waiting_for">): number | null =>
+  awaitsApproval(subtask) ? HELD_POLL_MS : null;
 
 interface ApprovalsProps extends CommandProps {
   linkTo(subtask: string): string;
@@ -43,7 +48,7 @@ export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
           </div>
           <Disclosure kind="grounds" summary="What it starts, and the work before it" startsOpen={index === 0}>
             {subtask.id === PLANNER_ID && subtask.status === "completed" ? (
-              <Plan swarm={swarm.id} />
+              <Plan swarm={swarm.id} attempts={subtask.attempts} />
             ) : (
               <Task swarm={swarm} subtask={subtask} />
             )}
@@ -58,7 +63,7 @@ export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
 
 function Task({ swarm, subtask: { id } }: SubtaskProps): VNode {
   const client = useClient();
-  const resource = useResource(id, () => client.subtask(swarm.id, id));
+  const resource = useResource(id, () => client.subtask(swarm.id, id), pollWhileHeld);
   return (
     <Loaded resource={resource}>
       {({ run, instruction }) => <Block title={run ? "Command" : "Instruction"} text={run ?? instruction} />}

@@ -4,10 +4,16 @@ import { Block } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
 
+interface PlanProps {
+  swarm: string;
+  /** The planner's. Each gives another plan, so it is read again when this changes. */
+  attempts: number;
+}
+
 /** What an approval would start. The planner's own answer is JSON, and may be anywhere in its text. */
-export function Plan({ swarm }: { swarm: string }): VNode {
+export function Plan({ swarm, attempts }: PlanProps): VNode {
   const client = useClient();
-  const resource = useResource(swarm, () => client.plan(swarm));
+  const resource = useResource(`${swarm} ${attempts}`, () => client.plan(swarm));
   return (
     <Loaded resource={resource}>
       {({ subtasks }) =>

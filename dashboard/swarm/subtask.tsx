@@ -18,7 +18,7 @@ import { Block, Facts, Status } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { link } from "../route.ts";
 import { useClient } from "../session.ts";
-import { WorkBefore } from "./approvals.tsx";
+import { pollWhileHeld, WorkBefore } from "./approvals.tsx";
 import { Attempts } from "./attempts.tsx";
 import { Approval, hasFailed, isOpenToChanges, Retry } from "./commands.tsx";
 import { Diff } from "./diff.tsx";
@@ -39,7 +39,7 @@ interface SubtaskProps {
 export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps): VNode {
   const client = useClient();
   const { id, status, reason, attempts, dependencies, round, phase, verdict, cost_usd } = subtask;
-  const resource = useResource(id, () => client.subtask(swarm.id, id));
+  const resource = useResource(id, () => client.subtask(swarm.id, id), pollWhileHeld);
   // A stopped attempt reports its work only after the subtask has ended.
   const saved = swarm.saved_work.find((work) => work.subtask === id);
   useEffect(resource.refresh, [status, attempts, round, phase, reason, swarm.stats.tokens, saved?.ref]);
@@ -65,7 +65,9 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
         {maySubmit && isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
       </div>
       {reason && !repeatsError && <p class={`notice ${hasEnded(status) ? status : "pending"}`}>{reason}</p>}
-      {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && <Plan swarm={swarm.id} />}
+      {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && (
+        <Plan swarm={swarm.id} attempts={attempts} />
+      )}
       {awaitsApproval(subtask) && <WorkBefore swarm={swarm} subtask={subtask} />}
       <Facts
         of={{

@@ -195,3 +195,25 @@ describe.each([
     await page.fits("rounds");
   });
 });
+
+test("what stands beside Approve follows a note, and a plan that was revised while the page was cut off", async () => {
+  const noted = (await start([held("a")])).swarm;
+  const page = await openDashboard(browser, server, `swarms/${noted.id}?subtask=a`);
+  await page.shows(/Work on a/, ".approval");
+  await page.shows(/Work on a/, ".panel");
+  await server.expectStatus(200, "POST", `/v1/swarms/${noted.id}/retry`, { notes: { a: "Drop the table too" } });
+  await page.shows(/Drop the table too/, ".approval");
+  await page.shows(/Drop the table too/, ".panel");
+
+  const { runner, swarm } = await start(undefined, { goal: "Tidy the logs", approve_plan: true });
+  const planOf = (id) => ({ result: JSON.stringify({ subtasks: [task(id)] }) });
+  await runner.finish(await runner.got("plan"), planOf("old"));
+  await page.goto(`${server.url}/#/swarms/${swarm.id}`);
+  await page.shows(/Work on old/, ".approval");
+  await page.route("**/v1/**", (route) => route.abort());
+  await page.shows(/Cannot reach/);
+  await server.expectStatus(200, "POST", `/v1/swarms/${swarm.id}/retry`, { notes: { plan: "Think again" } });
+  await runner.finish(await runner.got("plan", 2), planOf("new"));
+  await page.unrouteAll();
+  await page.shows(/Work on new/, ".approval");
+});
