@@ -59,7 +59,7 @@ test("the page lists every run, and approving and retrying there set one going",
   await page.getByRole("link", { name: "Needs a person" }).click();
   await page.shows(/^(?!.*Tidy).*Ledger\s.*needs a person/s);
   await page.getByRole("link", { name: "Ledger" }).click();
-  await reaches(page, /Approve/);
+  await reaches(page, /Approve.*Command\s+touch/s);
   expect(existsSync(`${marks}/ran`)).toBe(false);
   await page.shoot("local-held");
   await page.push("Approve");
