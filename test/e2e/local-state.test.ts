@@ -144,6 +144,8 @@ test("a hang-up uses no attempt, ends each `logs -f`, and leaves no secret behin
   await command.stop("SIGHUP");
   await Promise.all(followers.map((each) => each.printed(/nothing to follow/)));
   await until(() => readdirSync(`${dir}/copies`).length === 0);
+  const stopped = await swarmdex(["status", swarm.id], options);
+  expect(stopped.stdout).toContain(`refs/swarmdex/${swarm.id}/`);
 
   const resumed = await swarmdex(["resume", swarm.id, "--json"], options);
   expect(resumed.exitCode, resumed.stderr).toBe(0);

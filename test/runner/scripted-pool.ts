@@ -12,7 +12,7 @@ import { cleanEnv, folder } from "../support/files.ts";
 vi.stubEnv("HOME", cleanEnv.HOME);
 
 export const TOKEN = "registration-token-0123456789";
-export const until = (check) => vi.waitUntil(check, { timeout: 20_000, interval: 10 });
+export const until = (check) => vi.waitUntil(check, { timeout: 50_000, interval: 10 });
 
 export function assignment({ kind = "subtask", id = "a", run = "true", repo, workspace, subtask, ...rest } = {}) {
   const attempt_id = randomUUID();

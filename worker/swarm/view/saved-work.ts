@@ -5,7 +5,7 @@ import type { AttemptRecord, TaskRecord } from "../rules/records.ts";
 /** What a subtask left unfinished stops being of interest once it has completed, but no one has seen rescued work. */
 function isWorthNaming({ state }: TaskRecord, { outcome, report }: AttemptRecord): boolean {
   if (!report?.ref) return false;
-  const wasStopped = outcome === "cancelled" || outcome === "lost";
+  const wasStopped = outcome === "cancelled" || outcome === "lost" || outcome === "returned";
   return report.rescued === true || (wasStopped && state.status !== "completed");
 }
 
