@@ -46,7 +46,14 @@ export default defineConfig({
             },
           }),
         ],
-        test: { name: "workerd", include: [IN_WORKERD], setupFiles: ["test/support/migrate.ts"], ...timeouts },
+        test: {
+          name: "workerd",
+          include: [IN_WORKERD],
+          setupFiles: ["test/support/migrate.ts"],
+          // Vitest ends a file only once each intercepted line is answered, and an object may be gone by then.
+          disableConsoleIntercept: true,
+          ...timeouts,
+        },
       },
     ],
   },

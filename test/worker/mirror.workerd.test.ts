@@ -9,10 +9,18 @@ import { LEASE_MS } from "../../worker/mirror/heads.ts";
 import { breakD1, call, get, pass } from "../support/in-workerd.ts";
 
 const mirror = () => env.MIRROR.getByName("mirror");
-const catchUp = () => pass(2, mirror);
 const mint = (more) => call(201, "POST", "/v1/tokens", { name: "t", scopes: ["read"], ...more });
 const breakKvWrites = () =>
   vi.spyOn(Object.getPrototypeOf(env.CATALOG), "put").mockRejectedValue(new Error("KV is away"));
+
+/** A round that the real alarm began before the last change can swallow the first wake, so there is a second. */
+async function catchUp(seconds = 2) {
+  const since = Date.now();
+  const hasEndedRound = () => runInDurableObject(mirror(), (_, { storage }) => storage.kv.get("ended_at") >= since);
+  await pass(seconds, mirror);
+  await vi.waitUntil(hasEndedRound, { timeout: 30_000 });
+  await pass(2, mirror);
+}
 
 async function deploy(layer, prompt) {
   const texts = [JSON.stringify({ description: `All about ${prompt}` }), prompt, btoa(prompt)];
@@ -146,7 +154,7 @@ test("a change that only D1 has, as after a kill or from 0.1.0, reaches KV by it
   const { id, token } = await mint();
   const newer = await mint();
   await deploy("project:source", "Arrives");
-  await pass(10, mirror);
+  await catchUp(10);
   await env.DB.batch([
     env.DB.prepare("UPDATE tokens SET revoked_at = 1 WHERE id = ?").bind(id),
     env.DB.prepare("UPDATE tokens SET format = 99 WHERE id = ?").bind(newer.id),
@@ -163,7 +171,7 @@ test("a change that only D1 has, as after a kill or from 0.1.0, reaches KV by it
 
 test("with no copy in KV, a reader asks D1 once and wakes the mirror", async () => {
   const { token } = await mint();
-  await pass(10, mirror);
+  await catchUp(10);
   await runInDurableObject(mirror(), (_, { storage }) => storage.kv.delete("revision"));
   await env.CATALOG.delete("mirror/1/heads");
   await pass(2);
