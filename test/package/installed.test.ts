@@ -48,9 +48,10 @@ describe.concurrent.each([
     return { url, token };
   }
 
-  test("it holds no source map, and the dashboard only inside the Worker", () => {
+  test("it holds no source map, and the page that `swarmdex dashboard` serves", () => {
     const files = readdirSync(path.join(project, "node_modules/swarmdex/dist"), { recursive: true });
-    expect(files.filter((file) => /\.map$|^dashboard/.test(file))).toEqual([]);
+    expect(files.filter((file) => file.endsWith(".map"))).toEqual([]);
+    expect(files).toContain("dashboard/page.txt");
   });
 
   test("it holds the tokenizer's vocabulary once, and not the library", () => {
