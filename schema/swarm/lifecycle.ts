@@ -1,3 +1,4 @@
+import { DEFAULT_MAX_ITEMS } from "./compiled.ts";
 import { DEFAULT_AGENT_ROUNDS, DEFAULT_COMMAND_ROUNDS, type Review } from "./rounds.ts";
 import {
   type ParsedSubTaskInput,
@@ -57,6 +58,14 @@ export function fillSubTask(given: ParsedSubTaskInput, createdAt: string): SubTa
     max_rounds: given.max_rounds ?? (given.run ? DEFAULT_COMMAND_ROUNDS : DEFAULT_AGENT_ROUNDS),
     ask: given.ask ?? false,
     outputs: given.outputs ?? {},
+    for_each: typeof given.for_each === "string" ? given.for_each : null,
+    max_items: typeof given.for_each === "string" ? (given.max_items ?? DEFAULT_MAX_ITEMS) : null,
+    items: null,
+    group: null,
+    item: null,
+    when: given.when ?? null,
+    unless: given.unless ?? null,
+    compiled: given.compiled ?? null,
     placement: needsWorktree(facts) ? "worktree" : "shared",
     reason: null,
     waiting_for: null,

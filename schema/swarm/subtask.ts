@@ -4,6 +4,7 @@ import { shorthands } from "../shorthand.ts";
 import { byteLength } from "../text.ts";
 import { timeSchema } from "../time.ts";
 import { agentRunSchema } from "./agent-usage.ts";
+import { compiledSchema } from "./compiled.ts";
 import { declaredOutputsSchema, outputValuesSchema } from "./outputs.ts";
 import { checkResultSchema, maxRoundsSchema, phaseSchema, reviewSchema, verdictSchema } from "./rounds.ts";
 import { usageSchema } from "./usage.ts";
@@ -71,6 +72,8 @@ const feedbackSchema = z
   .default(null)
   .describe("People's notes, and what was said against the last round. The instruction ends with the same.");
 
+const COMPILED = "Set by swarmdex: which double braces in the texts are references, and which are only text.";
+
 export const subtaskSchema = z
   .object({
     id: subtaskIdSchema,
@@ -100,6 +103,14 @@ export const subtaskSchema = z
     max_rounds: z.int().default(1),
     ask: z.boolean().default(false),
     outputs: declaredOutputsSchema.default({}),
+    for_each: z.string().nullable().default(null).describe("On a group, the output that is its list."),
+    max_items: z.int().nullable().default(null).describe("On a group, the longest list that it takes."),
+    items: z.array(z.string()).nullable().default(null).describe("A group's list, once it is known."),
+    group: z.string().nullable().default(null).describe("The id of the group or planner that made it."),
+    item: z.string().nullable().default(null).describe("Its item of the group's list."),
+    when: z.string().nullable().default(null),
+    unless: z.string().nullable().default(null),
+    compiled: compiledSchema.nullable().default(null).describe(COMPILED),
     placement: placementSchema,
     reason: z.string().nullable(),
     waiting_for: z
@@ -108,7 +119,11 @@ export const subtaskSchema = z
       .default(null)
       .describe("Set while only a person can move it on. The kinds are `approval`, and `answer` with its `question`."),
     skipped: z.boolean().default(false).describe("It is `cancelled`, and the swarm goes on without it."),
-    skipped_by: z.string().nullable().default(null).describe("`person`, if it is skipped."),
+    skipped_by: z
+      .string()
+      .nullable()
+      .default(null)
+      .describe("If it is skipped: `person`, `rejection`, or `condition` where `when` or `unless` ruled it out."),
     round: z.int().default(1).describe("Attempts answer faults, and rounds answer feedback."),
     phase: phaseSchema.default("work").describe("`review` while the round's work waits for its verdict."),
     verdict: verdictSchema.nullable().default(null).describe("The latest review's."),
@@ -177,6 +192,9 @@ const envSchema = z
 
 export const itemsSchema = z.array(typedAsText(boundedText(LIMITS.shellBytes))).max(LIMITS.subtasks);
 
+export const ONE_OUTPUT = 'Expected one output, in quotes: "{{ outputs.ID.NAME }}"';
+const conditionSchema = z.string(ONE_OUTPUT).max(256, ONE_OUTPUT);
+
 export const labelsSchema = z.array(labelSchema).max(16);
 export const timeoutSchema = z.number().positive().max(604_800);
 
@@ -198,7 +216,18 @@ export const subtaskInputSchema = z
     for_each: z
       .union([itemsSchema, z.string().min(1)], "Expected a list of texts")
       .nullish()
-      .describe("A list: makes one subtask for each `{{ item }}`. A template may name a list input."),
+      .describe(
+        "A list: makes one subtask for each `{{ item }}`. Or an output that is a list, or a template's list input.",
+      ),
+    max_items: z
+      .int()
+      .min(1)
+      .max(LIMITS.subtasks)
+      .nullish()
+      .describe("The longest list that `for_each` takes from an output. 100 by default."),
+    when: conditionSchema.nullish().describe("One output. The subtask is skipped if that is false, 0 or empty."),
+    unless: conditionSchema.nullish().describe("One output. The subtask is skipped unless that is false, 0 or empty."),
+    compiled: compiledSchema.nullish().describe(COMPILED),
     agent: agentNameSchema.nullish(),
     run: typedAsText(
       boundedText(LIMITS.instructionBytes).regex(/\S/, "Is empty").refine(withoutNul, NUL_MESSAGE),
@@ -218,6 +247,9 @@ export const subtaskInputSchema = z
     max_rounds: maxRoundsSchema.nullish().describe("3 for an agent and 1 for `run` by default."),
     ask: z.boolean().nullish().describe("The agent may stop with a question for a person."),
     outputs: declaredOutputsSchema.nullish().describe("The values that it must give, by name."),
+    items: ignored,
+    group: ignored,
+    item: ignored,
     status: ignored,
     assigned_agent: ignored,
     created_at: ignored,
