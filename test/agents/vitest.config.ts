@@ -1,5 +1,11 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["test/agents/*.test.ts"], testTimeout: 90_000, hookTimeout: 90_000, maxConcurrency: 4 },
+  test: {
+    include: ["test/agents/*.test.ts"],
+    setupFiles: ["test/support/fresh-connections.ts"],
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    maxConcurrency: 4,
+  },
 });

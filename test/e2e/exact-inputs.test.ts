@@ -28,8 +28,7 @@ const post = (route, body) => server.expectStatus(201, "POST", route, body);
 
 test("a payload's numbers arrive as sent, and so does a saved delivery's in a trial", async () => {
   const body = `{"id":${ID},"more":{"version":3.10}}`;
-  const options = { token: null, headers: signedHeaders(SECRET, "one", body) };
-  const { swarms, delivery } = await server.expectStatus(202, "POST", "/hooks/show", body, options);
+  const { swarms, delivery } = (await server.hook("/hooks/show", body, signedHeaders(SECRET, "one", body))).json;
   const env = { INPUTS: "3.10 1.50", EVENT: `${ID} {"version":3.10}` };
   expect((await server.get(`/v1/swarms/${swarms[0]}`)).subtasks[0].env).toEqual(env);
 

@@ -54,7 +54,7 @@ test("/fix on an issue ends in a pull request, and /fix on that updates its bran
       "x-github-delivery": crypto.randomUUID(),
       "x-hub-signature-256": `sha256=${createHmac("sha256", SECRET).update(payload).digest("hex")}`,
     };
-    return server.expectStatus(202, "POST", "/hooks/github", payload, { token: null, headers });
+    return (await server.hook("/hooks/github", payload, headers)).json;
   }
 
   // This event names no installation. GitHub takes the first comment, but the server stops before it hears so.

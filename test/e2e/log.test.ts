@@ -2,6 +2,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { logError } from "../../worker/log.ts";
 import { startCommand, swarmdex } from "../support/command.ts";
 import { folder, repository } from "../support/files.ts";
+import { until } from "../support/scripted-runner.ts";
 import { signedHeaders } from "../support/signed-headers.ts";
 
 const ADMIN = "admin-token-that-stays-out-of-the-log";
@@ -50,7 +51,8 @@ test("each event is one line of ids, with no secret and no free text", async () 
   const body = JSON.stringify({ text: PRIVATE });
   const headers = { "content-type": "application/json", ...signedHeaders(HOOK_SECRET, PRIVATE, body) };
   const hook = await (await fetch(`${url}/hooks/hooked`, { method: "POST", headers, body })).json();
-  expect((await call("GET", `/v1/swarms/${hook.swarms[0]}?wait=30`)).status).toBe("failed");
+  const started = await until(async () => (await call("GET", `/v1/deliveries/${hook.delivery}`)).outcomes[0]?.swarm);
+  expect((await call("GET", `/v1/swarms/${started}?wait=30`)).status).toBe("failed");
   await runner.stop("SIGKILL");
   await server.printed(/runner_disconnected/);
   await call("DELETE", `/v1/tokens/${token.id}`);

@@ -85,7 +85,7 @@ export async function startGitea() {
     async function call(method, route, body) {
       const response = await fetch(`${url}/api/v1${route}`, {
         method,
-        headers: { authorization, connection: "close", "content-type": "application/json" },
+        headers: { authorization, "content-type": "application/json" },
         body: body && JSON.stringify(body),
       });
       const text = await response.text();

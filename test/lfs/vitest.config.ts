@@ -1,5 +1,10 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["test/lfs/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    include: ["test/lfs/*.test.ts"],
+    setupFiles: ["test/support/fresh-connections.ts"],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
 });

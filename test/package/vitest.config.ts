@@ -1,5 +1,10 @@
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["test/package/*.test.ts"], testTimeout: 600_000, hookTimeout: 600_000 },
+  test: {
+    include: ["test/package/*.test.ts"],
+    setupFiles: ["test/support/fresh-connections.ts"],
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+  },
 });

@@ -1,8 +1,9 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { startWorkerd } from "../../cli/serve/workerd.ts";
+import { describeDelivery } from "../../worker/triggers/hook-answer.ts";
 import { lastingPort } from "./ports.ts";
 
 export const ADMIN_TOKEN = "test-admin-token-0123456789abcdef";
@@ -21,9 +22,7 @@ export async function startServer(settings = {}, existingStateDir = undefined, s
   async function call(method, route, body, { token = ADMIN_TOKEN, headers = {} } = {}) {
     const response = await fetch(url + route, {
       method,
-      // workerd closes an idle connection after 5 s, which a busy test process notices only as it writes to it.
       headers: {
-        connection: "close",
         ...(token && { authorization: `Bearer ${token}` }),
         "content-type": "application/json",
         ...headers,
@@ -43,8 +42,19 @@ export async function startServer(settings = {}, existingStateDir = undefined, s
 
   const get = (route) => expectStatus(200, "GET", route);
 
+  /** Sends an event. A hook answers before it has decided if the machine is busy, so this waits for the decision. */
+  async function hook(route, body, headers) {
+    const answer = await call("POST", route, body, { token: null, headers });
+    if (!answer.json?.ignored?.startsWith("Not decided yet")) return answer;
+    if (answer.json.delivery === null) return hook(route, body, headers);
+    const read = () => get(`/v1/deliveries/${answer.json.delivery}`);
+    const decided = await vi.waitUntil(() => read().then((each) => !each.pending && each), { timeout: 45_000 });
+    return { ...answer, json: describeDelivery(decided) };
+  }
+
   return {
     url,
+    hook,
     env: { SWARMDEX_URL: url, SWARMDEX_TOKEN: ADMIN_TOKEN },
     call,
     expectStatus,

@@ -195,7 +195,7 @@ test("last use costs one write a minute, and a write that fails does not fail th
     for (let i = 0; i < 5; i++) expect((await call("GET", "/v1/whoami", undefined, { token, DB })).status).toBe(200);
   }
   await useOften();
-  const first = await vi.waitUntil(lastUse);
+  const first = await vi.waitUntil(lastUse, 30_000);
   expect(writes).toBe(1);
   const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 61_000);
   onTestFinished(() => clock.mockRestore());

@@ -453,7 +453,7 @@ describe("the edge", () => {
       "x-github-delivery": crypto.randomUUID(),
       "x-hub-signature-256": `sha256=${createHmac("sha256", SECRET).update(payload).digest("hex")}`,
     };
-    const { swarms } = await server.expectStatus(202, "POST", "/hooks/github", payload, { token: null, headers });
+    const { swarms } = (await server.hook("/hooks/github", payload, headers)).json;
     expect(await server.ended({ id: swarms[0] })).toMatchObject({ status: "completed", counts: { completed: 4 } });
     await until(() => github.repository("acme/shop").comments.some(({ body }) => body.includes("off by one")));
     expect((await server.get("/v1/runners?pool=default")).runners).toEqual([]);

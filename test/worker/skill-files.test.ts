@@ -17,7 +17,7 @@ const deploy = (project, dir, through = client) => deployDirectory(through, dir,
 const defined = (name, header = "") => `---\nname: ${name}\ndescription: Fills forms.\n${header}\n---\nDo it.\n`;
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 const fetchAs = (url, token = ADMIN_TOKEN) =>
-  fetch(url, { headers: { connection: "close", ...(token && { authorization: `Bearer ${token}` }) } });
+  fetch(url, { headers: token ? { authorization: `Bearer ${token}` } : {} });
 const bytesAt = async (...request) => Buffer.from(await (await fetchAs(...request)).arrayBuffer());
 
 const FILES = {

@@ -48,8 +48,7 @@ async function project(templates, name = randomUUID()) {
   const client = new Client(server.url, ADMIN_TOKEN);
   const report = await deployDirectory(client, folder(Object.fromEntries(files)), { layer: `project:${name}` });
   expect(report.files.filter(({ status }) => status !== "loaded")).toEqual([]);
-  const post = (route, body, headers) =>
-    server.call("POST", `${route}?project=${name}`, body, { token: null, headers });
+  const post = (route, body, headers) => server.hook(`${route}?project=${name}`, body, headers);
   function send(event, payload, { id = randomUUID(), secret = GITHUB_SECRET } = {}) {
     const body = typeof payload === "string" ? payload : JSON.stringify(payload);
     const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
@@ -258,7 +257,7 @@ test("every example payload of GitHub's is accepted and decided", { timeout: 180
     const outcomes = deliveries.flatMap((each) => each.outcomes);
     expect(outcomes.filter(({ status }) => status === "refused")).toEqual([]);
     expect(outcomes.filter(({ status }) => status === "started").length).toBeGreaterThan(total / 2);
-  }, 10_000);
+  }, 90_000);
 });
 
 test("commands that a forge's event starts are confined, also in a replay and in their saved plan", async () => {

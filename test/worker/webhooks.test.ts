@@ -32,8 +32,7 @@ async function project(hooks, name = randomUUID()) {
     JSON.stringify({ on: { webhook }, subtasks: [{ id: "work", run: "true" }] }),
   ]);
   await deployDirectory(client, folder(Object.fromEntries(files)), { layer: `project:${name}` });
-  const post = (template, body, headers) =>
-    server.call("POST", `/hooks/${template}?project=${name}`, body, { token: null, headers });
+  const post = (template, body, headers) => server.hook(`/hooks/${template}?project=${name}`, body, headers);
   const standard = (template, { body = "{}", secret = SECRET, id = randomUUID() } = {}) =>
     post(template, body, signedHeaders(secret, id, body, new Date()));
   return { name, post, standard };

@@ -12,7 +12,6 @@ import {
   payloadSchema,
   type TriggerDelivery,
 } from "../../schema/templates/deliveries.ts";
-import { cutText } from "../../schema/text.ts";
 import { within } from "../durable/at-most.ts";
 import { objectNamed } from "../durable/retry.ts";
 import type { Env } from "../env.ts";
@@ -24,9 +23,9 @@ import { logError } from "../log.ts";
 import { triggers } from "./access.ts";
 import { type Envelope, readEvent } from "./arrival.ts";
 import type { Receipt } from "./delivery-log.ts";
+import { describeDelivery } from "./hook-answer.ts";
 import type { SignatureUse } from "./used-signatures.ts";
 
-const IGNORED_BYTES = 4096;
 /** GitHub waits ten seconds for an answer. */
 const TRIGGERS_MS = 7000;
 const KEPT = "Not decided yet: the event is kept, and will be in the delivery log once its storage answers";
@@ -64,11 +63,4 @@ async function store(env: Env, receipt: Receipt, text: string): Promise<TriggerD
   const taken = await within(TRIGGERS_MS, receiving).catch((error: unknown) => logError("delivery_kept", error));
   if (taken) return unwrap(taken);
   return unwrap(await objectNamed(env.INBOX, "inbox").keep(receipt, text));
-}
-
-function describeDelivery({ id, pending, reason, outcomes }: TriggerDelivery): HookAnswer {
-  const swarms = outcomes.flatMap(({ swarm }) => swarm ?? []);
-  const reasons = outcomes.map((each) => `${each.template}: ${each.reason}`).join(". ");
-  const why = pending ? `Not decided yet: see delivery ${id}` : (reason ?? cutText(reasons, IGNORED_BYTES));
-  return { swarms, ignored: swarms.length > 0 ? null : why, delivery: id };
 }
