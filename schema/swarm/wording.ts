@@ -1,21 +1,90 @@
 // How the CLI, the dashboard, the forge's comment and MCP put a swarm's fields into words, so that they all agree.
-import { LIMITS } from "../limits.ts";
+import { plural } from "../format.ts";
+import { formatCount, LIMITS } from "../limits.ts";
+import { listSome } from "../text.ts";
 import { hasEnded } from "./lifecycle.ts";
 import type { NextStep } from "./retry.ts";
 import type { CheckResult, Phase, Round, Verdict } from "./rounds.ts";
 import type { SubTask, SubTaskResult, SubTaskStatus } from "./subtask.ts";
-import type { SavedWork } from "./swarm.ts";
+import type { SavedWork, SwarmOverview } from "./swarm.ts";
 
 export const NOTHING_CHANGED = "Nothing changed.";
 export const SIDE_WORK_HEADING = "Not merged, as it was left in a stash or on another branch";
 
 export const SAVED_WORK_HEADING = "Unfinished work, saved and not merged";
 
-export type ShownStatus = SubTaskStatus | "skipped";
+export type ShownStatus = SubTaskStatus | "skipped" | "ruled_out" | "rejected";
 
-/** A skipped subtask is `cancelled` in the API, though the swarm goes on without it. */
-export function shownStatus({ status, skipped }: { status: SubTaskStatus; skipped?: boolean }): ShownStatus {
+/** What a subtask, its light view and its events have in common. */
+export interface Standing {
+  status: SubTaskStatus;
+  skipped?: boolean;
+  skipped_by?: string | null;
+}
+
+/** The API says `cancelled` of a subtask that a person skipped or rejected, and of one that a condition ruled out. */
+export function shownStatus({ status, skipped, skipped_by }: Standing): ShownStatus {
+  if (skipped_by === "rejection") return "rejected";
+  if (skipped_by === "condition") return "ruled_out";
   return skipped ? "skipped" : status;
+}
+
+export function statusLabel(status: ShownStatus): string {
+  if (status === "ruled_out") return "ruled out";
+  return status === "skipped" ? "skipped by a person" : status;
+}
+
+/** As it is written in the file: "when {{ outputs.survey.found }}". Empty if there is none. */
+export function conditionLabel({ when, unless }: { when?: string | null; unless?: string | null }): string {
+  return [when && `when ${when}`, unless && `unless ${unless}`].filter(Boolean).join(", ");
+}
+
+/** Stands for the items of a list that no subtask has found yet. */
+export function unknownListLabel({ for_each, max_items }: { for_each: string; max_items?: number | null }): string {
+  const limit = typeof max_items === "number" ? `, at most ${formatCount(max_items)}` : "";
+  return `for each of ${for_each} (not known yet${limit})`;
+}
+
+/** What most needs a look comes first. */
+export const STATUSES_BY_INTEREST: readonly ShownStatus[] = [
+  "running",
+  "failed",
+  "timed_out",
+  "rejected",
+  "pending",
+  "blocked",
+  "cancelled",
+  "skipped",
+  "ruled_out",
+  "completed",
+];
+
+/** "12 items: 2 running, 1 failed, 9 completed". */
+export function itemCountsLabel(statuses: readonly ShownStatus[]): string {
+  if (statuses.length === 0) return "no items";
+  const counts = new Map<ShownStatus, number>();
+  for (const status of statuses) counts.set(status, (counts.get(status) ?? 0) + 1);
+  const parts = [...counts]
+    .sort(([a], [b]) => STATUSES_BY_INTEREST.indexOf(a) - STATUSES_BY_INTEREST.indexOf(b))
+    .map(([status, count]) => `${formatCount(count)} ${statusLabel(status)}`);
+  return `${plural(statuses.length, "item")}: ${parts.join(", ")}`;
+}
+
+/** Why a swarm that completed has no branch. Null if it was never meant to make one. */
+export function whyNoBranch({ status, repo, branch, subtasks }: SwarmOverview): string | null {
+  if (status !== "completed" || !repo || branch) return null;
+  const editors = subtasks.filter((each) => each.placement === "worktree" && !each.for_each);
+  const ruledOut = subtasks.filter((each) => shownStatus(each) === "ruled_out").map(({ id }) => id);
+  const groupsWithItems = new Set(subtasks.map((each) => each.group));
+  const emptyLists = subtasks
+    .filter((each) => each.for_each && each.status === "completed" && !groupsWithItems.has(each.id))
+    .map(({ id }) => id);
+  const causes = [
+    ruledOut.length > 0 && `${listSome(ruledOut)} ${ruledOut.length === 1 ? "was" : "were"} ruled out`,
+    emptyLists.length > 0 && `${listSome(emptyLists)} had no items`,
+  ].filter(Boolean);
+  if (causes.length > 0) return `No file changed, so there is no branch: ${causes.join(", and ")}.`;
+  return editors.some((each) => each.status === "completed") ? "No file changed, so there is no branch." : null;
 }
 
 export function awaitsApproval({ waiting_for }: Pick<SubTask, "waiting_for">): boolean {

@@ -34,11 +34,13 @@ const STATUS_CHARACTERS = 140;
 const WORDS: Record<ShownStatus, string> = {
   failed: "❌ failed",
   timed_out: "❌ timed out",
+  rejected: "🚫 rejected",
   running: "🔄 running",
   pending: "⏳ queued",
   blocked: "⏳ waiting",
   cancelled: "🚫 cancelled",
-  skipped: "⏭️ skipped",
+  skipped: "⏭️ skipped by a person",
+  ruled_out: "⏭️ ruled out",
   completed: "✅ done",
 };
 
