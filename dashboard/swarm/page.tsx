@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { formatDuration } from "../../schema/format.ts";
 import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { useMay } from "../access.ts";
-import { cost, count, shortRepository, UNKNOWN } from "../format.ts";
+import { cost, count, shortRepository } from "../format.ts";
 import { Panel } from "../parts/panel.tsx";
 import { Loaded } from "../parts/states.tsx";
 import { Ago, Facts, Heading, Status } from "../parts/text.tsx";
@@ -22,6 +22,7 @@ import { SubtaskDetail } from "./subtask.tsx";
 import { Timeline } from "./timeline.tsx";
 
 const MOST_FAILURES_SHOWN = 20;
+const LEAST_SPEED_UP = 0.1;
 
 export function SwarmPage({ id, query }: { id: string; query: Query }): VNode {
   const resource = useLiveSwarm(id);
@@ -117,6 +118,13 @@ function whyNoBranch({ status, repo }: SwarmOverview): string | null {
   return repo ? "None: no file changed" : "None: it has no repository";
 }
 
+/** There is none with a single subtask, or where the swarm did next to nothing but wait. */
+function speedUp({ stats: { speedup }, subtasks }: SwarmOverview): string | null {
+  const started = subtasks.filter(({ attempts }) => attempts > 0);
+  if (started.length < 2 || speedup === null || speedup < LEAST_SPEED_UP) return null;
+  return `${speedup.toFixed(1)}×`;
+}
+
 function Figures({ swarm }: { swarm: SwarmOverview }): VNode {
   const { counts, stats, budget, branch, verified } = swarm;
   return (
@@ -125,7 +133,7 @@ function Figures({ swarm }: { swarm: SwarmOverview }): VNode {
       of={{
         Subtasks: <Progress counts={counts} />,
         Time: formatDuration(stats.wall_time_ms),
-        "Speed-up": stats.speedup === null ? UNKNOWN : `${stats.speedup.toFixed(1)}×`,
+        "Speed-up": speedUp(swarm),
         Tokens: count(stats.tokens) + (budget?.tokens ? ` of ${count(budget.tokens)}` : ""),
         Cost: cost(stats.cost_usd) + (budget?.usd ? ` of $${budget.usd}` : ""),
         Branch: branch ? <code>{branch}</code> : whyNoBranch(swarm),
