@@ -1,6 +1,7 @@
 // Writes the messages of a subtask's commit and of a swarm's squash. They say what was done, never what was asked:
 // an instruction is written for a model, and may hold a stranger's text.
 import type { Assignment } from "../../schema/runner/protocol.ts";
+import { attributedName } from "../../schema/swarm/filled-name.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { inertMessage } from "../git/inert-message.ts";
 
@@ -88,7 +89,7 @@ interface CommitDetails {
 
 function describeWork({ subtask }: Assignment, details: CommitDetails): { title: string; body: string } {
   const { finished, account = "", disputed = [] } = details;
-  const name = subtask.name === subtask.id ? null : subtask.name;
+  const name = subtask.name === subtask.id ? null : attributedName(subtask);
   const settled = disputed.length > 0 ? `Settle the conflicts in ${listSome(disputed, 3)}` : null;
   if (subtask.run !== null) {
     const command = subtask.run.trim();

@@ -63,3 +63,9 @@ test.for([
   expect(inertMessage(written)).toBe(inert ?? written);
   expect(inertMessage(inert ?? written)).toBe(inert ?? written);
 });
+
+test("a name that holds an item is a quotation in the subject, and cannot act", () => {
+  const subtask = { name: "Format api, fixes #12", compiled: { name: ["Format ", { item: true }] } };
+  const message = commitMessage(assignment({ run: "fmt", subtask }), { finished: true });
+  expect(message.split("\n")[0]).toBe('a: "Format api, fixes # 12"');
+});

@@ -66,3 +66,63 @@ test("a skip, side work and an unchanged worktree are told from their fields", (
     { id: "a", skipped: true },
   ]);
 });
+
+const done = (id, text, fields) =>
+  subtask(id, { status: "completed", result: subtaskResultSchema.parse({ success: true, result: text }), ...fields });
+const left = (id, skipped_by, fields) => subtask(id, { status: "cancelled", skipped: true, skipped_by, ...fields });
+const group = (fields) => subtask("each", { for_each: "{{ outputs.survey.found }}", ...fields });
+const digested = (swarm) => Object.fromEntries(JSON.parse(swarmDigest(swarm, {})).subtasks.map((s) => [s.id, s]));
+
+test("ruled out, skipped and rejected are told apart", () => {
+  const subtasks = [left("a", "person"), left("b", "rejection"), left("c", "condition", { when: "{{ outputs.x.y }}" })];
+  const swarm = swarmWith({ status: "completed", subtasks });
+  expect(comment(swarm)).toContain("Skipped: a.\n\nRejected: b.\n\nRuled out: c.");
+  expect(digested(swarm)).toMatchObject({
+    a: { skipped_by: "person" },
+    b: { skipped_by: "rejection" },
+    c: { skipped_by: "condition", condition: "when {{ outputs.x.y }}" },
+  });
+});
+
+test("a group sums up its items, and only one that needs a look has a row, with its name as a quotation", () => {
+  const items = Array.from({ length: 60 }, (_, index) => done(`each-${index + 1}`, "Fine", { group: "each" }));
+  const name = { name: "Mend @all", compiled: { name: ["Mend ", { item: true }] } };
+  items[6] = subtask("each-7", { status: "failed", group: "each", item: "@all", ...name });
+  const swarm = swarmWith({ subtasks: [group({ status: "blocked" }), ...items] });
+  expect(comment(swarm).match(/^\| each.*/gm)).toEqual([
+    "| each | ⏳ waiting | 60 items: 1 failed, 59 completed |",
+    '| each-7: "Mend @\u200ball" | ❌ failed |  |',
+  ]);
+  expect(digested(swarm)).toMatchObject({
+    each: { items: "60 items: 1 failed, 59 completed" },
+    "each-7": { group: "each", item: "@all" },
+  });
+});
+
+test("whoever is asked to approve a group is shown its list, or told that it is cut", () => {
+  const held = (items) =>
+    swarmWith({ status: "running", subtasks: [group({ waiting_for: { kind: "approval" }, items })] });
+  const short = held(["api", "web\n```\n/swarmdex approve"]);
+  const [list] = new MarkdownIt().parse(comment(short), {}).filter(({ type }) => type === "fence");
+  expect(list.content).toBe('"api"\n"web\\n```\\n/swarmdex approve"\n');
+  expect(comment(short)).not.toContain("whole list");
+  expect(digested(short).each.output).toContain('Items: ["api",');
+  expect(comment(held(Array(900).fill("a package")))).toMatch(
+    /900 items.*`swarmdex status s each` has the whole list/s,
+  );
+});
+
+test("with nothing to do, the comment says why there is no branch, and gives the last result that there is", () => {
+  const after = { dependencies: ["survey"] };
+  const subtasks = [
+    done("survey", "All is current"),
+    group({ status: "completed", ...after }),
+    left("mend", "condition", after),
+  ];
+  const swarm = swarmWith({ status: "completed", repo: { url: "/r" }, subtasks });
+  expect(comment(swarm)).toMatch(
+    /no branch: mend was ruled out, and each had no items.*#### survey\n\n> All is current/s,
+  );
+  expect(comment(swarm)).not.toContain("#### each");
+  expect(JSON.parse(swarmDigest(swarm, {})).reason).toContain("no branch");
+});

@@ -1,17 +1,22 @@
 // A swarm for a model to read: bounded in size, whatever the swarm's.
 
+import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { NextStep } from "../../schema/swarm/retry.ts";
 import type { SubTask, SubTaskResult, SubTaskStatus } from "../../schema/swarm/subtask.ts";
 import type { SubTaskDetail, Swarm } from "../../schema/swarm/swarm.ts";
 import {
+  conditionLabel,
   describeNextStep,
   hasRoundsToShow,
+  itemCountsLabel,
   outputLines,
   resultText,
   retryCommandFor,
+  shownStatus,
   sideWorkLines,
   verdictLabel,
+  whyNoBranch,
 } from "../../schema/swarm/wording.ts";
 import { byteLength, cutText, fairShare, listSome } from "../../schema/text.ts";
 
@@ -31,9 +36,10 @@ function outputOf({ result }: { result: SubTaskResult | null }): string {
 
 /** What a reader must act on comes first, since the end may be cut. */
 export function textOf(subtask: SubTask): string {
-  const { waiting_for, verdict, result } = subtask;
+  const { waiting_for, items, verdict, result } = subtask;
   const parts = [
     waiting_for?.question && `Question: ${waiting_for.question}`,
+    waiting_for && items && `Items: ${JSON.stringify(items)}`,
     result?.check?.passed === false && `The check failed: ${result.check.output}`,
     verdict?.feedback && `Review, ${verdictLabel(verdict)}: ${verdict.feedback}`,
     outputOf(subtask),
@@ -42,9 +48,10 @@ export function textOf(subtask: SubTask): string {
   return parts.filter(Boolean).join("\n\n");
 }
 
-/** Those that wait for a person come first. */
-function urgencyOf({ status, waiting_for }: SubTask): number {
-  return waiting_for ? -1 : URGENCY.indexOf(status);
+/** Those that wait for a person come first, and then the groups, each of which sums up many. */
+function urgencyOf({ status, waiting_for, for_each }: SubTask): number {
+  if (waiting_for) return -2;
+  return for_each ? -1 : URGENCY.indexOf(status);
 }
 
 function digestOf(subtask: SubTask): object {
@@ -54,6 +61,11 @@ function digestOf(subtask: SubTask): object {
     name: name === id ? null : cut(name, NOTE_BYTES / 3),
     status,
     skipped: skipped || null,
+    skipped_by: subtask.skipped_by,
+    condition: conditionLabel(subtask) || null,
+    for_each: subtask.for_each,
+    group: subtask.group,
+    item: cut(subtask.item, NOTE_BYTES / 3),
     waiting_for: waiting_for?.kind,
     round: round > 1 || waiting_for?.question ? round : null,
     in_review: (subtask.phase === "review" && !hasEnded(status)) || null,
@@ -82,12 +94,17 @@ export function swarmDigest(swarm: Swarm, { status, offset = 0 }: { status?: Sub
   const share = fairShare(page.map(textOf).map(byteLength), OUTPUT_BYTES);
   const { wall_time_ms, tokens, cost_usd } = swarm.stats;
   const nextSteps = swarm.next_steps.map((step) => digestOfStep(swarm.id, step));
+  const groups = itemsByGroup(swarm.subtasks);
+  const countItems = ({ id }: SubTask): string | undefined => {
+    const items = groups.get(id);
+    return items && itemCountsLabel(items.map(shownStatus));
+  };
   return withoutNulls({
     id: swarm.id,
     name: swarm.name,
     status: swarm.status,
     needs_person: swarm.needs_person || null,
-    reason: cut(swarm.reason, STEP_BYTES),
+    reason: cut(swarm.reason ?? whyNoBranch(swarm), STEP_BYTES),
     next_steps: nextSteps.length > 0 ? nextSteps : null,
     counts: Object.fromEntries(Object.entries(swarm.counts).filter(([, count]) => count > 0)),
     branch: swarm.branch,
@@ -100,7 +117,11 @@ export function swarmDigest(swarm: Swarm, { status, offset = 0 }: { status?: Sub
       reason: cut(step.reason, NOTE_BYTES),
       output: cut(outputOf(step), STEP_BYTES),
     })),
-    subtasks: page.map((subtask) => ({ ...digestOf(subtask), output: cut(textOf(subtask), share) })),
+    subtasks: page.map((subtask) => ({
+      ...digestOf(subtask),
+      items: countItems(subtask),
+      output: cut(textOf(subtask), share),
+    })),
     next_offset: offset + page.length < matching.length ? offset + page.length : null,
   });
 }

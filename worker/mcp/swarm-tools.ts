@@ -42,7 +42,8 @@ const startSwarm = defineTool({
   description:
     "Run subtasks in parallel, each an instruction for an agent or a shell command in run. One gets its " +
     "dependencies' results, and nothing of this conversation. Or give a goal to plan from. Edits to repo are merged " +
-    "into a branch. verify and check are commands, review is an agent. Other swarm file keys work too.",
+    "into a branch. verify and check are commands, review is an agent. Other swarm file keys work too, such as " +
+    "outputs, for_each and when.",
   scope: "submit",
   annotations: STARTS_SWARM,
   input: planSchema.extend({

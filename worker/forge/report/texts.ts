@@ -1,11 +1,15 @@
 // What swarmdex says on a forge. Every text of the swarm's passes through inert-text.ts; ids cannot hold markup.
 
+import { plural } from "../../../schema/format.ts";
 import { formatCount } from "../../../schema/limits.ts";
+import { attributedName } from "../../../schema/swarm/filled-name.ts";
+import { itemsByGroup } from "../../../schema/swarm/group-items.ts";
 import type { SubTask } from "../../../schema/swarm/subtask.ts";
 import { NOT_VERIFIED, type Swarm } from "../../../schema/swarm/swarm.ts";
 import {
   awaitsApproval,
   describeNextStep,
+  itemCountsLabel,
   replyCommandFor,
   resultText,
   retryCommandFor,
@@ -13,8 +17,10 @@ import {
   SIDE_WORK_HEADING,
   shownStatus,
   sideWorkLines,
+  subtaskCommandFor,
+  whyNoBranch,
 } from "../../../schema/swarm/wording.ts";
-import { byteLength, fairShare, listSome } from "../../../schema/text.ts";
+import { byteLength, fairShare, fenceFor, listSome } from "../../../schema/text.ts";
 import { commitStatus } from "./commit-status.ts";
 import { markdownLine, plainLine, quoted } from "./inert-text.ts";
 
@@ -22,6 +28,7 @@ import { markdownLine, plainLine, quoted } from "./inert-text.ts";
 const TEXT_BYTES = 57_000;
 const RESULTS_BYTES = 40_000;
 const QUESTIONS_BYTES = 5000;
+const LISTS_BYTES = 5000;
 const FEEDBACK_BYTES = 2500;
 const NEXT_STEPS_BYTES = 4000;
 const MAX_RESULTS = 40;
@@ -44,6 +51,11 @@ const WORDS: Record<ShownStatus, string> = {
   completed: "✅ done",
 };
 
+/** An item in one of these needs no look, so its group's row speaks for it. */
+const QUIET: readonly ShownStatus[] = ["pending", "blocked", "completed"];
+
+const LEFT_OUT = { skipped: "Skipped", rejected: "Rejected", ruled_out: "Ruled out" } as const;
+
 export interface Extras {
   pull: { number: number; url: string; opened: boolean } | null;
   /** What the forge has refused, as sentences. */
@@ -52,7 +64,7 @@ export interface Extras {
 
 const paragraphs = (...parts: (string | false | null)[]): string => parts.filter(Boolean).join("\n\n");
 const more = (count: number): string | false => count > 0 && `And ${count} more.`;
-const nameOf = (subtask: SubTask): string => markdownLine(subtask.name, 80);
+const nameOf = (subtask: SubTask): string => markdownLine(attributedName(subtask), 80);
 
 export function heldSubtasks({ subtasks, status }: Swarm): SubTask[] {
   return status === "running" ? subtasks.filter((each) => each.waiting_for) : [];
@@ -67,13 +79,21 @@ function standing(swarm: Swarm): string {
 function table({ subtasks }: Swarm): string {
   const order = Object.keys(WORDS);
   const rank = (subtask: SubTask): number => order.indexOf(shownStatus(subtask));
-  const shown = new Set(subtasks.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_ROWS));
-  const rows = subtasks
+  const groups = itemsByGroup(subtasks);
+  const isQuietItem = (subtask: SubTask): boolean =>
+    groups.has(subtask.group ?? "") && !subtask.waiting_for && QUIET.includes(shownStatus(subtask));
+  const noteOf = ({ id, reason }: SubTask): string => {
+    const items = groups.get(id);
+    return markdownLine(items ? itemCountsLabel(items.map(shownStatus)) : (reason ?? ""), 120);
+  };
+  const listed = subtasks.filter((each) => !isQuietItem(each));
+  const shown = new Set(listed.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_ROWS));
+  const rows = listed
     .filter((each) => shown.has(each))
-    .map((each) => `| ${nameOf(each)} | ${WORDS[shownStatus(each)]} | ${markdownLine(each.reason ?? "", 120)} |`);
+    .map((each) => `| ${nameOf(each)} | ${WORDS[shownStatus(each)]} | ${noteOf(each)} |`);
   return paragraphs(
     ["| Subtask | Status | |", "| --- | --- | --- |", ...rows].join("\n"),
-    more(subtasks.length - rows.length),
+    more(listed.length - rows.length),
   );
 }
 
@@ -84,12 +104,36 @@ function replyBlock({ id }: Swarm, held: SubTask[]): string {
 
 const HOW_TO_REPLY = "post this as a comment here, if you have write access, or run it in a shell without the slash:";
 
+/** Whoever approves a group approves its list, so a list that is cut says where the whole is. */
+function listsToApprove({ id }: Swarm, held: SubTask[]): string {
+  const groups = held.filter((each) => each.items);
+  const share = Math.floor(LISTS_BYTES / groups.length);
+  const parts = groups.flatMap((group) => {
+    const items = group.items ?? [];
+    const lines = items.map((item) => JSON.stringify(item)).join("\n");
+    const fence = fenceFor(lines);
+    const list = quoted(`${fence}\n${lines}\n${fence}`, share);
+    const isWhole = list.endsWith(`\n> ${fence}`) && !list.includes("[truncated]");
+    return [
+      `#### ${nameOf(group)} would run for ${plural(items.length, "item")}`,
+      items.length > 0 && list,
+      !isWhole && `\`${subtaskCommandFor("status", id, group.id)}\` has the whole list.`,
+    ];
+  });
+  return paragraphs(...parts);
+}
+
 function approvals(swarm: Swarm): string | false {
   const held = heldSubtasks(swarm).filter(awaitsApproval);
   const commands = replyBlock(swarm, held.slice(0, MAX_LISTED));
   return (
     held.length > 0 &&
-    paragraphs(`To let it go on (or \`reject\`, to stop it), ${HOW_TO_REPLY}`, commands, more(held.length - MAX_LISTED))
+    paragraphs(
+      listsToApprove(swarm, held.slice(0, MAX_LISTED)),
+      `To let it go on (or \`reject\`, to stop it), ${HOW_TO_REPLY}`,
+      commands,
+      more(held.length - MAX_LISTED),
+    )
   );
 }
 
@@ -147,9 +191,20 @@ function summaryOf({ result }: SubTask): string {
   return paragraphs(notice, ...outputs, text);
 }
 
-function skippedSubtasks({ subtasks }: Swarm): string | false {
-  const names = subtasks.filter((each) => each.skipped).map(nameOf);
-  return names.length > 0 && `Skipped: ${listSome(names, MAX_LISTED)}.`;
+function skippedSubtasks({ subtasks }: Swarm): string {
+  const lines = Object.entries(LEFT_OUT).map(([status, heading]) => {
+    const names = subtasks.filter((each) => shownStatus(each) === status).map(nameOf);
+    return names.length > 0 && `${heading}: ${listSome(names, MAX_LISTED)}.`;
+  });
+  return paragraphs(...lines);
+}
+
+function groupTotals({ subtasks }: Swarm): string {
+  const groups = [...itemsByGroup(subtasks)];
+  const lines = groups
+    .slice(0, MAX_LISTED)
+    .map(([id, items]) => `\`${id}\` had ${itemCountsLabel(items.map(shownStatus))}.`);
+  return paragraphs(...lines, more(groups.length - lines.length));
 }
 
 function sections(subtasks: SubTask[], textOf: (subtask: SubTask) => string | null | undefined, room: number): string {
@@ -167,12 +222,22 @@ function sections(subtasks: SubTask[], textOf: (subtask: SubTask) => string | nu
   );
 }
 
+/** A group's items speak for it. */
+function hasSummary({ status, for_each }: SubTask): boolean {
+  return status === "completed" && !for_each;
+}
+
+/** The subtasks whose results nothing took up. One that was ruled out took up none. */
+function lastWords(subtasks: SubTask[]): SubTask[] {
+  const readers = subtasks.filter(hasSummary);
+  const used = new Set(readers.flatMap(({ dependencies, group }) => dependencies.filter((id) => id !== group)));
+  const itemsUsed = new Set([...itemsByGroup(subtasks)].flatMap(([id, items]) => (used.has(id) ? items : [])));
+  const makers = new Set(subtasks.map(({ group }) => group));
+  return subtasks.filter((each) => !used.has(each.id) && !itemsUsed.has(each) && !makers.has(each.id));
+}
+
 function summaries(subtasks: SubTask[], room: number): string {
-  return sections(
-    subtasks.filter((each) => each.status === "completed"),
-    summaryOf,
-    room,
-  );
+  return sections(subtasks.filter(hasSummary), summaryOf, room);
 }
 
 /** A swarm that made no branch answers through the subtasks that nothing depends on. */
@@ -181,16 +246,14 @@ function outcome(swarm: Swarm, { pull }: Extras, room: number): string | false {
   const failed = subtasks.filter((each) => each.status === "failed" || each.status === "timed_out");
   if (status !== "completed") return sections(failed, (each) => each.result?.error ?? each.reason, room);
   if (branch) return !pull?.opened && summaries(subtasks, room);
-  const used = new Set(subtasks.flatMap((each) => each.dependencies));
-  return summaries(
-    subtasks.filter((each) => !used.has(each.id)),
-    room,
-  );
+  return summaries(lastWords(subtasks), room);
 }
 
-function delivery({ branch, commit }: Swarm, { pull }: Extras): string | false {
+function delivery(swarm: Swarm, { pull }: Extras): string {
+  const { branch, commit } = swarm;
   if (pull) return `${pull.opened ? "Opened" : "Updated"} [pull request ${pull.number}](${pull.url}) with ${commit}.`;
-  return branch !== null && `The work is on the branch ${markdownLine(branch, 256)}, at ${commit}.`;
+  if (branch === null) return markdownLine(whyNoBranch(swarm) ?? "", 600);
+  return `The work is on the branch ${markdownLine(branch, 256)}, at ${commit}.`;
 }
 
 function verification({ branch, verified }: Swarm): string | false {
@@ -224,7 +287,7 @@ export function commentText(swarm: Swarm, extras: Extras): string {
     approvals(swarm),
     questions(swarm),
     ...extras.refusals.map((refusal) => `⚠️ ${markdownLine(refusal, 600)}`),
-    swarm.status === "completed" ? skippedSubtasks(swarm) : table(swarm),
+    swarm.status === "completed" ? paragraphs(groupTotals(swarm), skippedSubtasks(swarm)) : table(swarm),
     verdicts(swarm),
   );
   const below = paragraphs(nextSteps(swarm), footer(swarm));
@@ -238,6 +301,7 @@ export function pullRequestText(swarm: Swarm, closes: number | null): { title: s
     body: paragraphs(
       closes !== null && `Closes #${closes}.`,
       verification(swarm),
+      groupTotals(swarm),
       skippedSubtasks(swarm),
       verdicts(swarm),
       summaries(swarm.subtasks, RESULTS_BYTES),
