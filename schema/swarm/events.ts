@@ -25,6 +25,7 @@ export const swarmEventSchema = z
       round: z.int().optional(),
       phase: phaseSchema.optional(),
       skipped: z.boolean().optional().describe("True if it is `cancelled` because it is skipped."),
+      skipped_by: z.string().optional().describe("As on the subtask."),
     }),
     z.object({ type: z.literal("subtask_withdrawn"), id: z.string(), at: timeSchema }),
     z.object({ type: z.literal("step"), kind: stepKindSchema, ...progress }),

@@ -123,7 +123,7 @@ export const subtaskSchema = z
       .string()
       .nullable()
       .default(null)
-      .describe("If it is skipped: `person`, `rejection`, or `condition` where `when` or `unless` ruled it out."),
+      .describe("If it is skipped: `person`, or `condition` for `when` and `unless`. `rejection` if it was rejected."),
     round: z.int().default(1).describe("Attempts answer faults, and rounds answer feedback."),
     phase: phaseSchema.default("work").describe("`review` while the round's work waits for its verdict."),
     verdict: verdictSchema.nullable().default(null).describe("The latest review's."),

@@ -52,12 +52,12 @@ async function readTasks(binding: D1Database, swarm: string): Promise<Shown[]> {
     .from(subtasks)
     .where(and(eq(subtasks.swarm_id, swarm), eq(subtasks.withdrawn, false)))
     .orderBy(subtasks.position);
-  const tasks = rows.map(parseTaskRow);
+  const tasks = rows.map((row): Shown => ({ ...parseTaskRow(row), dependencies: [] }));
   const byPosition = new Map(tasks.map((task) => [task.node.position, task]));
-  return tasks.map((task) => ({
-    ...task,
-    dependencies: task.state.dependencies.flatMap((position) => byPosition.get(position) ?? []),
-  }));
+  for (const task of tasks) {
+    task.dependencies = task.state.dependencies.flatMap((position) => byPosition.get(position) ?? []);
+  }
+  return tasks;
 }
 
 /** It can no longer be retried, so it has no next steps. */

@@ -1,16 +1,18 @@
 // What follows for the swarm as a whole. Every transition that ends a task or changes the graph closes with `advance`.
+
 import { hasEnded } from "../../../schema/swarm/lifecycle.ts";
 import type { StepKind } from "../../../schema/swarm/swarm.ts";
 import { listSome } from "../../../schema/text.ts";
 import { budgetSpent } from "./budget.ts";
 import { endSwarm } from "./end.ts";
-import { indexGraph, indexStages, isSatisfied, stageOf } from "./graph.ts";
+import { indexGraph, indexStages, isSatisfied, stageOf, withAncestors } from "./graph.ts";
+import { isGroup, isItemOf } from "./groups.ts";
 import { finalHeads } from "./heads.ts";
 import { cancelDependents, cancelWaiting } from "./operations/settle.ts";
 import { publishedBranch } from "./publishing.ts";
 import { release } from "./release.ts";
 import type { SwarmState, Task } from "./state.ts";
-import { acceptedCommit, hasFailed, isSkipped, isUnfinished } from "./task-facts.ts";
+import { acceptedCommit, hasFailed, isRuledOut, isSkipped, isUnfinished } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 const STEP_FAILURES: Record<StepKind, string> = {
@@ -30,7 +32,7 @@ export function advance(tx: Transition): void {
   advanceStage(tx);
   if (stageOf(swarm, progress.stage).open > 0) return;
   if (progress.counts.completed + swarm.skipped < swarm.subtasks.size) endSwarm(tx, "failed", whyFailed(swarm));
-  else if (deliverBranch(tx)) endSwarm(tx, "completed", whatWasSkipped(swarm));
+  else if (deliverBranch(tx)) endSwarm(tx, "completed", whatWasLeftOut(swarm));
 }
 
 /** Derives stages and indexes from the edges again, and looks at each subtask anew. */
@@ -39,7 +41,9 @@ function followGraph(tx: Transition): void {
   tx.graphChanged = false;
   const ordered = indexGraph(swarm);
   for (const task of ordered) {
-    const stage = task.dependencies.reduce((least, { state }) => Math.max(least, state.stage + 1), 0);
+    // A group shares the stage of its items.
+    const stageAfter = (dependency: Task): number => dependency.state.stage + (isItemOf(dependency, task) ? 0 : 1);
+    const stage = task.dependencies.reduce((least, dependency) => Math.max(least, stageAfter(dependency)), 0);
     if (stage !== task.state.stage) tx.update(task, { stage });
   }
   indexStages(swarm);
@@ -84,12 +88,21 @@ function deliverBranch(tx: Transition): boolean {
   return true;
 }
 
-/** `verify` runs even if nothing changed, unless all the work was skipped: a base that fails it would be a dead end. */
+/**
+ * `verify` runs even if nothing changed, unless all the work was skipped or only found that there was none: a base that
+ * fails it would be a dead end.
+ */
 function isWorthIntegrating(swarm: SwarmState): boolean {
   if (finalHeads(swarm).length > 0) return true;
   const work = [...swarm.subtasks.values()].filter(({ node }) => !node.role);
-  const isAllSkipped = swarm.skipped > 0 && work.every(isSkipped);
-  return swarm.config.verify !== null && !isAllSkipped;
+  const foundNothing = withAncestors(work.filter(hadNothingToDo));
+  const isIdle = (task: Task): boolean => isSkipped(task) || isGroup(task) || foundNothing.has(task);
+  const isAllIdle = work.length > 0 && work.every(isIdle);
+  return swarm.config.verify !== null && !isAllIdle;
+}
+
+function hadNothingToDo(task: Task): boolean {
+  return isRuledOut(task) || task.state.list?.items.length === 0;
 }
 
 /** Starts a git step if it has not started, fails the swarm if it has failed, and says whether it has completed. */
@@ -125,8 +138,20 @@ function whyFailed(swarm: SwarmState): string {
   return spent ? `${spent}. ${cause}` : cause;
 }
 
-function whatWasSkipped(swarm: SwarmState): string | null {
-  if (swarm.skipped === 0) return null;
-  const skipped = [...swarm.subtasks.values()].filter(isSkipped);
-  return `Completed without the skipped ${listSome(skipped.map((task) => task.node.id))}`;
+/** What a person dropped, and why a swarm without a branch had nothing to do. */
+function whatWasLeftOut({ subtasks, progress }: SwarmState): string | null {
+  const tasks = [...subtasks.values()];
+  const dropped = tasks.filter((task) => isSkipped(task) && !isRuledOut(task));
+  const [idle, ...others] = progress.branch === null ? tasks.filter(hadNothingToDo) : [];
+  const sentences: string[] = [];
+  if (dropped.length > 0) sentences.push(`Completed without the skipped ${listSome(idsOf(dropped))}`);
+  if (idle) {
+    const also = others.length > 0 ? ` (also: ${listSome(idsOf(others))})` : "";
+    sentences.push(`Nothing to do for "${idle.node.id}"${also}. ${idle.state.reason ?? "Its list is empty"}`);
+  }
+  return sentences.join(". ") || null;
+}
+
+function idsOf(tasks: readonly Task[]): string[] {
+  return tasks.map(({ node }) => node.id);
 }

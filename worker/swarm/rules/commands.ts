@@ -1,4 +1,5 @@
 // What people ask of a swarm, but for a retry. Each command checks first and changes nothing if it refuses.
+
 import { type Refusal, refuse } from "../../../schema/result.ts";
 import { isWaiting } from "../../../schema/swarm/lifecycle.ts";
 import { cutText } from "../../../schema/text.ts";
@@ -7,8 +8,9 @@ import { advance } from "./advance.ts";
 import { abandon } from "./attempts.ts";
 import { stopSwarm } from "./end.ts";
 import { descendantsOf } from "./graph.ts";
-import { cancelDependents, cancelTask, releaseDependents } from "./operations/settle.ts";
-import { release } from "./release.ts";
+import { isGroup } from "./groups.ts";
+import { cancelDependents, cancelTask } from "./operations/settle.ts";
+import { release, releaseAfter } from "./release.ts";
 import type { Task } from "./state.ts";
 import type { Transition } from "./transition.ts";
 
@@ -63,16 +65,24 @@ export function decideApproval(tx: Transition, id: string, approved: boolean, by
   return node.result_approval ? decideOnPlan(tx, task, approved, by) : decideOnStart(tx, task, approved, by);
 }
 
+function reject(tx: Transition, task: Task, reason: string): void {
+  tx.update(task, { rejected: true });
+  cancelTask(tx, task, reason);
+}
+
 function decideOnStart(tx: Transition, task: Task, approved: boolean, by: string): Refusal | null {
   const { node, state } = task;
   if (!isWaiting(state.status)) {
     return approved ? refuse(409, "already_ended", `Subtask "${node.id}" has ended: ${state.reason}`) : null;
   }
+  if (approved && isGroup(task) && !state.list) {
+    return refuse(409, "no_list", `The list of "${node.id}" is not known yet, so there is nothing to approve`);
+  }
   if (approved) {
     tx.update(task, { approved, waiting_for: null });
     release(tx, task);
   } else {
-    cancelTask(tx, task, `Rejected by ${by}`);
+    reject(tx, task, `Rejected by ${by}`);
     cancelDependents(tx, [task]);
   }
   advance(tx);
@@ -85,10 +95,10 @@ function decideOnPlan(tx: Transition, planner: Task, approved: boolean, by: stri
     return approved ? refuse(409, "already_ended", "The swarm has ended") : null;
   }
   tx.update(planner, { approved, waiting_for: null });
-  if (approved) releaseDependents(tx, planner);
+  if (approved) releaseAfter(tx, planner);
   else {
     const planned = [...descendantsOf([planner])].filter(({ state }) => isWaiting(state.status));
-    for (const task of planned) cancelTask(tx, task, `The plan was rejected by ${by}`);
+    for (const task of planned) reject(tx, task, `The plan was rejected by ${by}`);
   }
   advance(tx);
   return null;

@@ -1,4 +1,5 @@
 // From an attempt's outcome to operations on the graph.
+
 import { totalTokens } from "../../../schema/swarm/usage.ts";
 import { endAttempt, type HeldAttempt } from "./attempt-log.ts";
 import { budgetSpent } from "./budget.ts";
@@ -21,6 +22,7 @@ import { placeInWorktree } from "./placement.ts";
 import { tasksOfPlan } from "./planning.ts";
 import { POLICIES, usesAttempt } from "./policy.ts";
 import type { Judgement } from "./records.ts";
+import { releaseAfter } from "./release.ts";
 import { findRemedy, waitForRepair } from "./repair.ts";
 import type { Task } from "./state.ts";
 import type { Transition } from "./transition.ts";
@@ -36,7 +38,7 @@ export function decide(tx: Transition, held: HeldAttempt, outcome: Outcome): voi
       endAttempt(tx, held, "completed", null);
       keepWork(tx, held, outcome.saved, reviewer ? "to_review" : "accepted");
       if (reviewer) startReview(tx, task, reviewer);
-      else accept(tx, task);
+      else acceptWork(tx, task);
       if (outcome.children.length > 0) addTasks(tx, tasksOfPlan(tx, task, outcome.children));
       return;
     }
@@ -49,7 +51,7 @@ export function decide(tx: Transition, held: HeldAttempt, outcome: Outcome): voi
       endAttempt(tx, held, "completed", outcome.complaint?.reason ?? null);
       attempt.judgement = outcome.complaint ? "refused" : "accepted";
       if (outcome.complaint) sendBack(tx, task, outcome.complaint);
-      else accept(tx, task);
+      else acceptWork(tx, task);
       return;
     case "question":
       endAttempt(tx, held, "failed", `It asked: ${outcome.question}`);
@@ -67,6 +69,11 @@ export function decide(tx: Transition, held: HeldAttempt, outcome: Outcome): voi
     case "failed":
       decideFailure(tx, held, outcome);
   }
+}
+
+function acceptWork(tx: Transition, task: Task): void {
+  accept(tx, task);
+  releaseAfter(tx, task);
 }
 
 function keepWork(tx: Transition, held: HeldAttempt, saved: Saved, judgement: Judgement): void {

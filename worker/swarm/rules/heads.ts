@@ -1,10 +1,16 @@
 // Which commits a task starts from, and which make up the swarm's result.
 
+import { hasItems, itemsOf } from "./groups.ts";
 import type { SwarmState, Task } from "./state.ts";
 import { acceptedCommit } from "./task-facts.ts";
 
 /** Longer lists are found again, so that memory stays linear in the graph. */
 const MOST_REMEMBERED = 16;
+
+/** The items of a group build on all else that it depends on. */
+function tasksBehind(task: Task): readonly Task[] {
+  return hasItems(task) ? itemsOf(task) : (task.heads ?? task.dependencies);
+}
 
 /** The nearest tasks with a commit among `tasks` and their ancestors. A commit already holds all that is behind it. */
 function nearestCommits(tasks: readonly Task[]): Task[] {
@@ -12,7 +18,7 @@ function nearestCommits(tasks: readonly Task[]): Task[] {
   const found: Task[] = [];
   for (const task of reached) {
     if (acceptedCommit(task)) found.push(task);
-    else for (const next of task.heads ?? task.dependencies) reached.add(next);
+    else for (const next of tasksBehind(task)) reached.add(next);
   }
   return found.sort((a, b) => a.node.position - b.node.position);
 }

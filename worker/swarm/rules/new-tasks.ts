@@ -1,5 +1,7 @@
 // How a planned subtask becomes a task of the graph, when a swarm is made and when it grows.
+
 import { repoKey } from "../../../schema/git.ts";
+import { isOutputReference } from "../../../schema/swarm/compiled.ts";
 import type { PlannedSubTask } from "../../../schema/swarm/plan.ts";
 import type { SubTask } from "../../../schema/swarm/subtask.ts";
 import type { Need } from "../../exchange.ts";
@@ -100,11 +102,22 @@ function toNode(newTask: NewTask, position: number, agents: Agents): TaskNode {
   if (facts?.read_only) node.read_only = true;
   if (role) node.role = role;
   if (group !== undefined) node.group = group;
+  if (subtask.group) node.group_id = subtask.group;
+  const { for_each, when, unless, name: nameParts } = subtask.compiled ?? {};
+  if (for_each) node.for_each = for_each;
+  if (when) node.when = when;
+  if (unless) node.unless = unless;
+  if (nameParts?.some(isOutputReference)) node.has_open_name = true;
   if (conflict) node.conflict = conflict;
   return node;
 }
 
-function firstState({ subtask, dependencies }: NewTask, need: number, revision: number): TaskState {
+interface Start {
+  subtask: Pick<SubTask, "stage" | "placement">;
+  dependencies: number[];
+}
+
+export function firstState({ subtask, dependencies }: Start, need: number, revision: number): TaskState {
   return {
     revision,
     status: "blocked",

@@ -1,11 +1,14 @@
 // What a person can do about a failure. Each step is a retry or a revise that the swarm accepts as it stands, and taking
 // steps that skip something, one after another, always ends in a completed swarm.
+
 import type { Budget } from "../../../schema/swarm/plan.ts";
 import { type NextStep, retryRequestSchema } from "../../../schema/swarm/retry.ts";
 import { listSome } from "../../../schema/text.ts";
 import { causesOfFailure } from "./advance.ts";
 import { budgetSpent } from "./budget.ts";
 import { withAncestors } from "./graph.ts";
+import { isGroup } from "./groups.ts";
+import { makersOf } from "./output-reader.ts";
 import type { ConflictSides, Progress } from "./records.ts";
 import { checkRetry } from "./retry-check.ts";
 import type { SwarmState, Task } from "./state.ts";
@@ -24,7 +27,7 @@ export function nextSteps(swarm: SwarmState): NextStep[] {
   if (status === "completed" || (status === "running" && unfinished === 0)) return [];
 
   const steps = [...stepsForGit(swarm), ...stepsForSubtasks(swarm)];
-  if (!isStoppedOnlyByConflicts(swarm)) steps.unshift(plainRetry(swarm));
+  if (!wouldFailAgain(swarm)) steps.unshift(plainRetry(swarm));
   // Without a base commit, skipping would drop all the work and cure nothing.
   const lacksBase = swarm.steps.resolve !== undefined && hasFailed(swarm.steps.resolve);
   if (unfinished > 0 && swarm.progress.commit === null && !lacksBase) {
@@ -64,13 +67,14 @@ function plainRetry(swarm: SwarmState): NextStep {
   return { action: "retry", description, subtasks: [], retry: {} };
 }
 
-/** The same commits would only conflict again. */
-function isStoppedOnlyByConflicts(swarm: SwarmState): boolean {
+/** The same commits would only conflict again, and the same list would be too long again. */
+function wouldFailAgain(swarm: SwarmState): boolean {
   const causes = [...causesOfFailure(swarm), ...Object.values(swarm.steps).filter(isUnfinished)];
   const isConflict = ({ state: { failure } }: Task): boolean =>
     failure?.fault === "conflict" && failure.sides.some((side) => side.length > 0);
   const mayBeResolved = swarm.config.added.resolver !== null && budgetSpent(swarm.progress) !== null;
-  return causes.length > 0 && causes.every(isConflict) && !mayBeResolved;
+  const isLasting = (task: Task): boolean => (isConflict(task) && !mayBeResolved) || (isGroup(task) && hasFailed(task));
+  return causes.length > 0 && causes.every(isLasting);
 }
 
 function stepsForSubtasks(swarm: SwarmState): NextStep[] {
@@ -87,6 +91,9 @@ function stepsForCause(swarm: SwarmState, task: Task): NextStep[] {
   const { node, state } = task;
   if (state.failure?.fault === "conflict") return stepsForConflict(swarm, state.failure.sides);
   if (node.conflict && hasFailed(task)) return [redo(task), ...stepsForConflict(swarm, node.conflict)];
+  if (node.for_each && hasFailed(task)) {
+    return [...makersOf(swarm, node.for_each).slice(0, MOST_CAUSES).map(redo), skip([task])];
+  }
   if (hasFailed(task)) return [redo(task), skip([task])];
   const mayBeRejected = node.approval && !state.approved;
   return mayBeRejected ? [skip([task])] : [];

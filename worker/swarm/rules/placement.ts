@@ -19,7 +19,8 @@ export function placeAtEdge(planned: readonly PlannedSubTask[], agents: Agents, 
     const [only] = behind;
     const start = behind.size > 1 ? MERGE : only;
     const mayCommit = hasRepo && subtask.placement === "worktree";
-    ends.set(each, mayCommit && start !== MERGE ? each : start);
+    const ownEnd = subtask.for_each === null ? each : MERGE;
+    ends.set(each, mayCommit && start !== MERGE ? ownEnd : start);
 
     const needsMachine = subtask.check !== null || subtask.labels.length > 0 || Object.keys(subtask.env).length > 0;
     const fits = agent !== null && agents.get(agent)?.fits_edge && !needsMachine;

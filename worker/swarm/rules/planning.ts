@@ -66,7 +66,7 @@ export function tasksOfPlan({ swarm }: Transition, planner: Task, planned: reado
     kind: "subtask",
     agent,
     group,
-    subtask: { ...subtask, stage: planner.state.stage + 1 + subtask.stage },
+    subtask: { ...subtask, group: planner.node.id, stage: planner.state.stage + 1 + subtask.stage },
     dependencies: dependencies.length === 0 ? [group] : dependencies.map((position) => firstPosition + position),
   }));
 }

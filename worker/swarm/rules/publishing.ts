@@ -1,8 +1,10 @@
 // Which branch a swarm's work goes to, and what publishing asks of runners.
+
 import { BRANCH_PREFIX } from "../../../schema/git.ts";
 import { branchNamed, isNumberedFrom } from "../../../schema/swarm/publish.ts";
 import { destinationOf } from "../../../schema/swarm/source.ts";
 import type { TaskKind } from "../../../schema/swarm/swarm.ts";
+import { isItem } from "./groups.ts";
 import type { StoredSwarm, SwarmHeader, TaskRecord } from "./records.ts";
 import type { SwarmState } from "./state.ts";
 import { attemptOf } from "./task-facts.ts";
@@ -51,6 +53,8 @@ function mayCommit({ node, state }: TaskRecord): boolean {
 export function checksPublishing(swarm: SwarmState, task: TaskRecord, buildsOnCommits: boolean): boolean {
   if (task.node.kind === "resolve") return swarm.tasks.some(mayCommit);
   if (!mayCommit(task) || buildsOnCommits) return false;
-  const wasAddedLater = task.node.group !== undefined || task.node.role !== undefined;
+  // An item is placed as its group is.
+  const { node } = (isItem(task) && swarm.tasks[task.node.group ?? -1]) || task;
+  const wasAddedLater = node.group !== undefined || node.role !== undefined;
   return wasAddedLater || swarm.steps.resolve?.state.placement === "edge";
 }

@@ -1,6 +1,8 @@
 // What a swarm stores, in its object and in D1. A change of shape needs a new format and a migration of both.
+
 import type { Fault } from "../../../schema/runner/protocol.ts";
 import type { AgentVersion } from "../../../schema/swarm/agent-usage.ts";
+import type { OutputReference } from "../../../schema/swarm/compiled.ts";
 import type { AgentDefaults, Budget, NotifyOccasion } from "../../../schema/swarm/plan.ts";
 import type { History } from "../../../schema/swarm/publish.ts";
 import type { Phase } from "../../../schema/swarm/rounds.ts";
@@ -174,8 +176,17 @@ export interface TaskNode {
   read_only?: true;
   /** Set on the subtasks that swarmdex itself adds. */
   role?: "planner" | "resolver" | "repairer";
-  /** The position of the task whose result made this one. It is withdrawn with that result. */
+  /** The position of the planner or group that made this one. It is withdrawn with that plan or list. */
   group?: number;
+  /** For where a row is read without its neighbours. */
+  group_id?: string;
+  is_item?: true;
+  /** It is a group, and this output is its list. */
+  for_each?: OutputReference;
+  when?: OutputReference;
+  unless?: OutputReference;
+  /** Its name holds an output. */
+  has_open_name?: true;
   /** What a resolver is to settle. */
   conflict?: ConflictSides;
 }
@@ -240,6 +251,16 @@ export interface Work {
 /** A failure that has a cure of its own. */
 export type KnownFailure = { fault: "conflict"; sides: ConflictSides } | { fault: Exclude<Fault, "conflict"> };
 
+/** A group's list, with what it takes of the limits that all found lists share. */
+export interface FoundList {
+  items: string[];
+  bytes: number;
+  /** How many dependencies the items would come to if they were written out. */
+  links: number;
+  /** The items are subtasks by now. */
+  is_made?: true;
+}
+
 type StatusFields = "status" | "reason" | "assigned_agent" | "attempts" | "completed_at" | "round" | "waiting_for";
 
 export interface TaskState extends Pick<SubTask, StatusFields | "stage" | "placement" | "skipped_by"> {
@@ -264,6 +285,11 @@ export interface TaskState extends Pick<SubTask, StatusFields | "stage" | "place
   /** Set while each try ends because a service is down: when it gives up, and the last try that it set. */
   outage?: { deadline: number; tries: number; retry_at: number };
   approved: boolean;
+  /** It is cancelled because a person refused to approve it. */
+  rejected?: true;
+  /** With its outputs filled in, once it is released. */
+  name?: string;
+  list?: FoundList;
   /** When `waiting_for` was last set. */
   held_since?: { revision: number; at: number };
   /** The ids of the comments on a forge that have approved, rejected or answered it. */

@@ -1,4 +1,5 @@
 // What a retry would do, or why it is refused. Nothing is changed here.
+
 import { formatBytes, formatCount, LIMITS } from "../../../schema/limits.ts";
 import { type Answer, answer, type Refusal, refuse } from "../../../schema/result.ts";
 import { isWaiting } from "../../../schema/swarm/lifecycle.ts";
@@ -7,6 +8,7 @@ import { assignStages } from "../../../schema/swarm/stages.ts";
 import { sentBytes } from "../../../schema/text.ts";
 import { budgetSpent } from "./budget.ts";
 import { ALREADY_PUBLISHING, unknownSubtask } from "./commands.ts";
+import { hasItems, isGroup } from "./groups.ts";
 import { type Fallout, falloutOf } from "./operations/invalidate.ts";
 import type { SwarmState, Task } from "./state.ts";
 import { isSkipped, isUnfinished } from "./task-facts.ts";
@@ -39,12 +41,13 @@ export function checkRetry(swarm: SwarmState, request: RetryRequest): Answer<Ret
   if (request.skip_unfinished) {
     const namedToRedo = new Set(redoIds);
     for (const task of unfinished) {
-      if (task.node.kind === "subtask" && !namedToRedo.has(task.node.id)) toSkip.add(task);
+      // Skipping a group would drop those of its items that have completed.
+      if (task.node.kind === "subtask" && !hasItems(task) && !namedToRedo.has(task.node.id)) toSkip.add(task);
     }
   }
   const redone = subtasksNamed(swarm, redoIds).filter((task) => !toSkip.has(task));
-  const skipped = new Set([...toSkip].filter((task) => !isSkipped(task)));
-  const named = [...skipped, ...redone];
+  const skipped = new Set([...toSkip].filter((task) => task.state.skipped_by !== "person"));
+  const named = [...[...skipped].filter((task) => !isSkipped(task)), ...redone];
   const fallout = named.length > 0 ? falloutOf(swarm, named) : null;
   const restarted = [...new Set([...unfinished, ...redone])].filter((task) => !skipped.has(task));
 
@@ -65,14 +68,20 @@ export function subtasksNamed(swarm: SwarmState, ids: readonly string[]): Task[]
 
 function runsSubtasks(swarm: SwarmState, { skipped, restarted, fallout }: RetryChanges): boolean {
   const waiting = [...swarm.subtasks.values()].filter(({ state }) => isWaiting(state.status));
+  const onlyWaits = (task: Task): boolean => hasItems(task) && !fallout?.unlisted.has(task);
   const wouldRun = (task: Task): boolean =>
-    task.node.kind === "subtask" && !skipped.has(task) && !fallout?.withdrawn.has(task);
+    task.node.kind === "subtask" && !skipped.has(task) && !fallout?.withdrawn.has(task) && !onlyWaits(task);
   return [...waiting, ...restarted, ...(fallout?.outdated ?? [])].some(wouldRun);
 }
 
 /** Notes add up, and are held in memory with the rest of a task's state. */
 export function checkNotes(swarm: SwarmState, notes: RetryRequest["notes"]): Refusal | null {
   if (Object.keys(notes).length === 0) return null;
+  const group = subtasksNamed(swarm, Object.keys(notes)).find(isGroup);
+  if (group) {
+    const detail = `Subtask "${group.node.id}" does no work of its own. Name one of its items, or what made its list`;
+    return refuse(422, "is_group", detail);
+  }
   const added = new Map(Object.entries(notes));
   const tooLong = (whose: string, limit: number): Refusal =>
     refuse(422, "notes_too_long", `The notes of ${whose} would be over the limit of ${formatBytes(limit)}`);

@@ -8,6 +8,15 @@ export function isSkipped({ state }: TaskRecord): boolean {
   return state.skipped_by !== null;
 }
 
+export function isRuledOut({ state }: TaskRecord): boolean {
+  return state.skipped_by === "condition";
+}
+
+/** As answers say it. A rejected subtask is not skipped: the swarm does not go on without it. */
+export function skippedBy({ state }: TaskRecord): string | null {
+  return state.skipped_by ?? (state.rejected ? "rejection" : null);
+}
+
 /** It has ended without completing, and nobody has said to go on without it. */
 export function isUnfinished(task: TaskRecord): boolean {
   return hasEnded(task.state.status) && task.state.status !== "completed" && !isSkipped(task);

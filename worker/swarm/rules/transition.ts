@@ -1,13 +1,15 @@
 import type { SwarmEvent } from "../../../schema/swarm/events.ts";
 import { hasEnded } from "../../../schema/swarm/lifecycle.ts";
+import type { ReadOutputs } from "../../../schema/swarm/references.ts";
 import type { SubTaskStatus } from "../../../schema/swarm/subtask.ts";
 import type { SwarmStatus } from "../../../schema/swarm/swarm.ts";
 import type { Moment } from "../../durable/moment.ts";
 import { attemptId } from "../../exchange.ts";
 import { stageOf } from "./graph.ts";
+import { outputReader } from "./output-reader.ts";
 import type { Output, TaskRecord, TaskSpec, TaskState } from "./records.ts";
 import { dequeue, enqueue, type SwarmState, type Task } from "./state.ts";
-import { phaseOf } from "./task-facts.ts";
+import { phaseOf, skippedBy } from "./task-facts.ts";
 
 /** The stored texts that rules read. A plain completion reads none. */
 export interface StoredTexts {
@@ -38,6 +40,8 @@ export class Transition {
   configChanged = false;
   /** The graph's indexes are out of date until `advance` has derived them again. */
   graphChanged = false;
+  /** It also knows the outputs that came in this transition, and are not stored yet. */
+  readonly readOutputs: ReadOutputs;
 
   constructor(
     readonly swarm: SwarmState,
@@ -48,6 +52,14 @@ export class Transition {
     this.revision = swarm.progress.revision + 1;
     this.now = moment.now;
     this.at = new Date(moment.now).toISOString();
+    this.readOutputs = outputReader(
+      swarm,
+      (ticket) => this.outputs.get(ticket) ?? texts.outputs([ticket], Number.POSITIVE_INFINITY).get(ticket),
+    );
+  }
+
+  specOf(task: Task): TaskSpec {
+    return this.added.get(task) ?? this.texts.specsOf([task])(task);
   }
 
   get changed(): boolean {
@@ -113,6 +125,7 @@ export class Transition {
       stage.started = true;
       this.events.push({ type: "stage_started", at, stage: state.stage });
     }
+    const skipped_by = skippedBy({ node, state });
     this.events.push({
       type: "subtask",
       id: node.id,
@@ -120,6 +133,7 @@ export class Transition {
       round: state.round,
       phase: phaseOf({ node, state }),
       ...(state.skipped_by && { skipped: true }),
+      ...(skipped_by && { skipped_by }),
     });
     if (hasEnded(before) === hasEnded(state.status)) return;
     stage.open += hasEnded(before) ? 1 : -1;

@@ -28,7 +28,7 @@ export interface SwarmV1 extends HeaderV1 {
 }
 
 type KeptState = "revision" | "status" | "reason" | "assigned_agent" | "completed_at" | "approved";
-type NewSpecKeys = Pick<TaskSpec, "check" | "review" | "max_rounds" | "ask" | "outputs">;
+type NewSpecKeys = Pick<TaskSpec, "check" | "review" | "max_rounds" | "ask" | "outputs" | keyof typeof NO_REFERENCES>;
 type AttemptV1 = Omit<AttemptRecord, "round" | "phase">;
 
 export interface TaskV1 {
@@ -46,6 +46,16 @@ export interface TaskV1 {
 
 const PLAN_FEEDBACK_START = "## Your earlier answer";
 const DEFAULT_MAX_STEPS = 100;
+const NO_REFERENCES = {
+  for_each: null,
+  max_items: null,
+  items: null,
+  group: null,
+  item: null,
+  when: null,
+  unless: null,
+  compiled: null,
+};
 
 /** Format 1 confined nothing. Only a swarm that still has its object can run again, and `upgradeSwarm` judges that. */
 export function upgradeHeader({ brief, progress }: HeaderV1): Pick<StoredSwarm, "header" | "progress"> {
@@ -55,7 +65,7 @@ export function upgradeHeader({ brief, progress }: HeaderV1): Pick<StoredSwarm, 
 
 export function newSpecKeys({ agent }: Pick<TaskNode, "agent">): NewSpecKeys {
   const max_rounds = agent === null ? DEFAULT_COMMAND_ROUNDS : DEFAULT_AGENT_ROUNDS;
-  return { check: null, review: null, max_rounds, ask: false, outputs: {} };
+  return { check: null, review: null, max_rounds, ask: false, outputs: {}, ...NO_REFERENCES };
 }
 
 export function upgradeTask({ node: oldNode, state: oldState, spec }: TaskV1): TaskRecord & { spec: TaskSpec } {
@@ -156,7 +166,10 @@ function markPlan([planner, ...others]: TaskRecord[], needsApproval: boolean): v
   if (planner?.node.role !== "planner") return;
   if (needsApproval) planner.node.result_approval = true;
   for (const { node } of others) {
-    if (node.kind === "subtask" && !node.role) node.group = planner.node.position;
+    if (node.kind === "subtask" && !node.role) {
+      node.group = planner.node.position;
+      node.group_id = planner.node.id;
+    }
   }
 }
 

@@ -118,7 +118,7 @@ export class SwarmStore implements SwarmTexts {
     execInGroups(
       this.#sql,
       (values) => `UPDATE tasks SET state = column2 FROM (${values}) WHERE position = column1`,
-      tasks,
+      [...tasks].filter((task) => !added.has(task)),
       ({ node, state }) => [node.position, JSON.stringify(state)],
     );
     const outputRows = [...outputs].map(([ticket, { changed_files, error, result, details }]) => {
@@ -147,10 +147,14 @@ export class SwarmStore implements SwarmTexts {
     return ({ node }) => JSON.parse(small.get(node.position) ?? readAlone(node.position));
   }
 
+  /** By position, with a hole for each withdrawn task: no limit bounds what those add up to. */
   specs(): TaskSpec[] {
-    return Array.from(this.#sql.exec<{ spec: string }>("SELECT spec FROM tasks ORDER BY position"), (row) =>
-      JSON.parse(row.spec),
-    );
+    const query = "SELECT position, spec FROM tasks WHERE NOT state ->> 'withdrawn'";
+    const specs: TaskSpec[] = [];
+    for (const { position, spec } of this.#sql.exec<{ position: number; spec: string }>(query)) {
+      specs[position] = JSON.parse(spec);
+    }
+    return specs;
   }
 
   outputs(tickets: readonly number[], maxBytes: number): Map<number, Output> {

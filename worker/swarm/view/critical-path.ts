@@ -21,9 +21,11 @@ export function criticalPath(
   let longest: Chain | undefined;
   for (const { node, state } of inDependencyOrder(subtasks)) {
     const worked = state.history.filter((attempt) => attempt.outcome !== "returned");
+    const before = state.dependencies.map((position) => chains.get(position)).reduce(longer, undefined);
+    // A chain goes on through a group, and through a subtask that was skipped.
+    if (before) chains.set(node.position, before);
     if (worked.length === 0) continue;
     const own = worked.reduce((sum, attempt) => sum + Math.max(0, (attempt.ended_at ?? now) - attempt.started_at), 0);
-    const before = state.dependencies.map((position) => chains.get(position)).reduce(longer, undefined);
     const chain = { id: node.id, ms: own + (before?.ms ?? 0), before };
     chains.set(node.position, chain);
     longest = longer(longest, chain);

@@ -1,9 +1,12 @@
-// A swarm as a file that can be submitted again: what a planner made of a goal, without the planner or repairs.
+// A swarm as a file that can be submitted again: what a planner made of a goal, without the planner, repairs or
+// the items of found lists.
+
 import { isForgeName } from "../../../schema/forges.ts";
 import type { PlanInput } from "../../../schema/swarm/plan.ts";
 import { asLiteral } from "../../../schema/swarm/plan-placeholders.ts";
 import { DEFAULT_AGENT_ROUNDS, DEFAULT_COMMAND_ROUNDS } from "../../../schema/swarm/rounds.ts";
 import { destinationOf } from "../../../schema/swarm/source.ts";
+import { isItem } from "../rules/groups.ts";
 import type { TaskSpec } from "../rules/records.ts";
 import type { SwarmState, Task } from "../rules/state.ts";
 
@@ -29,7 +32,7 @@ function withoutDefaults(fields: object): Record<string, unknown> {
   );
 }
 
-const isWritten = ({ node }: Task): boolean => !node.role;
+const isWritten = (task: Task): boolean => !task.node.role && !isItem(task);
 
 /** Run by hand, the file is no forge's event and may have no agent left. It must stay confined all the same. */
 function saysSandbox({ header, subtasks }: SwarmState): boolean {
@@ -67,7 +70,7 @@ export function renderPlan(swarm: SwarmState, specs: readonly TaskSpec[]): PlanI
   return asLiteral({ ...settings, subtasks });
 }
 
-function renderInput(task: Task, { created_at, stage, placement, ...spec }: TaskSpec): Record<string, unknown> {
+function renderInput(task: Task, { created_at, stage, placement, group, ...spec }: TaskSpec): Record<string, unknown> {
   return withoutDefaults({
     ...spec,
     name: spec.name === spec.id ? null : spec.name,

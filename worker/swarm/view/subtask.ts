@@ -1,12 +1,23 @@
 // A subtask as answers and assignments show it.
+
 import { LIMITS } from "../../../schema/limits.ts";
 import type { AgentRun } from "../../../schema/swarm/agent-usage.ts";
+import { type OutputReference, spell } from "../../../schema/swarm/compiled.ts";
 import type { SubTask, SubTaskResult } from "../../../schema/swarm/subtask.ts";
 import type { SubTaskDetail, SubTaskOverview } from "../../../schema/swarm/swarm.ts";
 import { cutSentText, cutText, fairShare } from "../../../schema/text.ts";
 import { attemptId } from "../../exchange.ts";
+import { isGroup } from "../rules/groups.ts";
 import type { AttemptRecord, Details, Output, TaskRecord } from "../rules/records.ts";
-import { acceptedWork, agentOf, agentVersionOf, hasFailed, isSkipped, phaseOf } from "../rules/task-facts.ts";
+import {
+  acceptedWork,
+  agentOf,
+  agentVersionOf,
+  hasFailed,
+  isSkipped,
+  phaseOf,
+  skippedBy,
+} from "../rules/task-facts.ts";
 import { renderRounds, renderVerdict, roundedCost, verdictFigures } from "./rounds.ts";
 import {
   commitAttempt,
@@ -22,6 +33,7 @@ import {
 } from "./texts.ts";
 
 const SKIPPED_RESULT = "[This subtask was skipped, so it has no result.]";
+const EMPTY_LIST_RESULT = "[Its list was empty, so there was nothing to do.]";
 
 /** Why a waiting task waits, where that is known. */
 export type ReasonOf = (task: TaskRecord) => string | null;
@@ -111,12 +123,16 @@ export function renderResult(task: TaskRecord, rendering: Rendering): SubTaskRes
   return { ...figures, ...own, error, changed_files };
 }
 
+function spelled(reference: OutputReference | undefined): string | null {
+  return reference ? spell([reference]) : null;
+}
+
 export function renderSubtaskOverview(task: TaskRecord, dependencies: string[], reasonOf?: ReasonOf): SubTaskOverview {
   const { node, state } = task;
   const first = state.history.find((attempt) => attempt.outcome !== "returned");
   return {
     id: node.id,
-    name: node.name,
+    name: state.name ?? node.name,
     status: state.status,
     reason: state.reason ?? reasonOf?.(task) ?? null,
     stage: state.stage,
@@ -128,7 +144,11 @@ export function renderSubtaskOverview(task: TaskRecord, dependencies: string[], 
     approval: node.approval,
     waiting_for: state.waiting_for,
     skipped: isSkipped(task),
-    skipped_by: state.skipped_by,
+    skipped_by: skippedBy(task),
+    for_each: spelled(node.for_each),
+    group: node.group_id ?? null,
+    when: spelled(node.when),
+    unless: spelled(node.unless),
     round: state.round,
     max_rounds: node.max_rounds,
     phase: phaseOf(task),
@@ -150,6 +170,7 @@ function renderRun(task: TaskRecord, attempt: AttemptRecord | undefined): AgentR
 
 function resultForDependents(dependency: TaskRecord, outputs: Outputs): string {
   if (isSkipped(dependency)) return SKIPPED_RESULT;
+  if (isGroup(dependency)) return EMPTY_LIST_RESULT;
   const work = acceptedWork(dependency);
   return (work && outputs.get(work.ticket)?.result) ?? "";
 }
@@ -177,6 +198,7 @@ export function renderSubtask(task: Shown, rendering: Rendering): SubTask {
     ...spec,
     ...overview,
     agent: spec.agent,
+    items: task.state.list?.items ?? null,
     ran: renderRun(task, lastWork),
     verdict: renderVerdict(task, review, fitOutputs(review ? [review] : [], rendering)),
     instruction: fit(feedback ? `${spec.instruction}\n\n${feedback}` : spec.instruction),

@@ -1,7 +1,9 @@
 // A swarm as answers show it: its summary, its overview without texts, and the whole.
+
 import type { NextStep } from "../../../schema/swarm/retry.ts";
 import type { Step, StepOverview, Swarm, SwarmOverview, SwarmSummary } from "../../../schema/swarm/swarm.ts";
 import { attemptId } from "../../exchange.ts";
+import { writtenDependencies } from "../rules/groups.ts";
 import type { TaskRecord } from "../rules/records.ts";
 import type { RecordedSwarm } from "../storage/format.ts";
 import { criticalPath } from "./critical-path.ts";
@@ -76,7 +78,7 @@ export function renderOverview(
   reasonOf?: ReasonOf,
 ): SwarmOverview {
   const subtasks = source.tasks.filter(isSubtask).map((task) => {
-    const dependencies = task.dependencies.map(({ node }) => node.id);
+    const dependencies = writtenDependencies(task).map(({ node }) => node.id);
     return renderSubtaskOverview(task, dependencies, reasonOf);
   });
   const steps = source.tasks.flatMap((task) => renderStepOverview(source.header.id, task, reasonOf) ?? []);

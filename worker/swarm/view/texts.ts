@@ -1,6 +1,8 @@
 // Which texts an answer shows, and how long each may be. Their sizes without escapes are known before any is read.
+
 import { LIMITS } from "../../../schema/limits.ts";
 import { byteLength, fairShare, sentBytes } from "../../../schema/text.ts";
+import { type LinkedTask, throughGroups, writtenDependencies } from "../rules/groups.ts";
 import type { AttemptRecord, Output, TaskRecord, TaskSpec, Work } from "../rules/records.ts";
 import { acceptedWork, attemptOf, awaitsAnswer, currentAttempts, hasFailed, isVerdict } from "../rules/task-facts.ts";
 
@@ -9,12 +11,12 @@ export interface Shown extends TaskRecord {
   /** With its placement and the ids of its dependencies as they are now. */
   spec: TaskSpec;
   /** Left empty where their results are not to be shown. */
-  dependencies: readonly TaskRecord[];
+  dependencies: readonly LinkedTask[];
 }
 
 export function withSpec(task: Omit<Shown, "spec">, spec: TaskSpec): Shown {
   const { node, state, dependencies } = task;
-  const ids = dependencies.map((dependency) => dependency.node.id);
+  const ids = writtenDependencies(task).map((dependency) => dependency.node.id);
   return { node, state, dependencies, spec: { ...spec, dependencies: ids, placement: state.placement } };
 }
 
@@ -46,9 +48,9 @@ export function resultBytes(task: TaskRecord): number {
   return acceptedWork(task) ? (resultAttempt(task)?.report?.bytes.result ?? 0) : 0;
 }
 
-/** A subtask has its dependencies' results from its first start on. */
+/** A subtask has its dependencies' results from its first start on. Those of a group are its items'. */
 export function shownDependencies(task: Shown): readonly TaskRecord[] {
-  return task.state.history.length > 0 ? task.dependencies : [];
+  return task.state.history.length > 0 ? throughGroups(task.dependencies) : [];
 }
 
 export function reportedSizes(attempt: AttemptRecord | undefined): number[] {

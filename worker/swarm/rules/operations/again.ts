@@ -62,6 +62,7 @@ function reopen(tx: Transition, task: Task, changes: Partial<TaskState> = {}): v
     completed_at: null,
     waiting_for: null,
     failure: null,
+    rejected: undefined,
     interrupted: undefined,
     outage: undefined,
     ...changes,

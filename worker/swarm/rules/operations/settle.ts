@@ -1,9 +1,8 @@
-// The second operation: a task ends. It is accepted, fails, is cancelled or is skipped, and its dependents learn of it.
+// The second operation: a task ends. It is accepted, fails, is cancelled or is skipped. `release` lets its dependents go on.
 import { complete, isWaiting } from "../../../../schema/swarm/lifecycle.ts";
 import { stopAttempt } from "../attempt-log.ts";
-import { isSatisfied } from "../graph.ts";
+import { hasItems } from "../groups.ts";
 import type { KnownFailure } from "../records.ts";
-import { release } from "../release.ts";
 import type { Task } from "../state.ts";
 import { isSkipped, outOfReview } from "../task-facts.ts";
 import type { Transition } from "../transition.ts";
@@ -15,21 +14,10 @@ export function accept(tx: Transition, task: Task): void {
     reason: null,
     feedback: null,
   });
-  if (isSatisfied(task)) releaseDependents(tx, task);
-  // Its result has yet to be approved.
-  else release(tx, task);
 }
 
-/** For a task that has just become satisfied. */
-export function releaseDependents(tx: Transition, task: Task): void {
-  const satisfied = [task];
-  for (const { dependents } of satisfied) {
-    for (const dependent of dependents) {
-      dependent.unmet -= 1;
-      if (isSatisfied(dependent)) satisfied.push(dependent);
-      else release(tx, dependent);
-    }
-  }
+export function completeGroup(tx: Transition, group: Task): void {
+  tx.update(group, { status: "completed", reason: null, completed_at: tx.at });
 }
 
 interface FailureDetails {
@@ -46,6 +34,12 @@ export function fail(tx: Transition, task: Task, details: FailureDetails): void 
   cancelDependents(tx, [task]);
 }
 
+/** It cannot be given to a runner at all. */
+export function failUnstarted(tx: Transition, task: Task, reason: string): void {
+  tx.update(task, { status: "failed", reason, completed_at: tx.at });
+  cancelDependents(tx, [task]);
+}
+
 /** Ends one task, and its attempt if it is running. */
 export function cancelTask(tx: Transition, task: Task, reason: string): void {
   stopAttempt(tx, task, reason);
@@ -58,10 +52,12 @@ export function interrupt(tx: Transition, task: Task, reason: string): void {
   cancelTask(tx, task, reason);
 }
 
+/** A group whose items have all started is left to end as they do. */
 export function cancelWaiting(tx: Transition, reason: string): void {
-  for (const task of tx.swarm.subtasks.values()) {
-    if (isWaiting(task.state.status)) interrupt(tx, task, reason);
-  }
+  const waiting = [...tx.swarm.subtasks.values()].filter((task) => isWaiting(task.state.status));
+  const unstarted = waiting.filter((task) => !hasItems(task));
+  for (const task of unstarted) interrupt(tx, task, reason);
+  cancelDependents(tx, unstarted);
 }
 
 /** Cancels all that waits for these unfinished tasks, also through skipped ones. */
@@ -83,8 +79,18 @@ function whyDependentsEnd({ node, state }: Task): string {
 
 /** What stands on the task's work must have been invalidated. */
 export function skip(tx: Transition, task: Task, by: string): void {
-  // First, so that the event of its cancellation says that it is skipped.
-  tx.update(task, { ...outOfReview(task), skipped_by: "person", work: null, failure: null });
-  cancelTask(tx, task, `Skipped by ${by}`);
+  endAsSkipped(tx, task, "person", `Skipped by ${by}`);
   tx.graphChanged = true;
+}
+
+/** Nothing has started on it, so the graph's indexes hold. */
+export function ruleOut(tx: Transition, task: Task, reason: string): void {
+  endAsSkipped(tx, task, "condition", reason);
+  tx.swarm.skipped += 1;
+}
+
+function endAsSkipped(tx: Transition, task: Task, cause: "person" | "condition", reason: string): void {
+  // First, so that the event of its cancellation says that it is skipped.
+  tx.update(task, { ...outOfReview(task), skipped_by: cause, work: null, failure: null });
+  cancelTask(tx, task, reason);
 }
