@@ -3,7 +3,7 @@ import path from "node:path";
 import { templateNameSchema } from "../../schema/catalog/catalog.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { type Plan, planSchema } from "../../schema/swarm/plan.ts";
-import { findUnfilledPlaceholder } from "../../schema/swarm/plan-placeholders.ts";
+import { findUnfilledPlaceholder, findWrongReference } from "../../schema/swarm/plan-placeholders.ts";
 import type { TemplateStart } from "../../schema/templates/api.ts";
 import { expandTemplate, TEMPLATE_KEYS, templateSchema } from "../../schema/templates/template.ts";
 import { findCheckout } from "../own-repository.ts";
@@ -40,7 +40,7 @@ export function repoFrom({ repo, ref }: { repo?: string; ref?: string }): Plan["
 /** `planSubtasks` finds the same fault, but knows no line of the file. */
 const filledPlanSchema = planSchema.superRefine(
   (plan, context) => {
-    const fault = findUnfilledPlaceholder(plan);
+    const fault = findUnfilledPlaceholder(plan) ?? findWrongReference(plan);
     if (fault) context.addIssue({ code: "custom", ...fault });
   },
   { when: ({ issues }) => issues.length === 0 },

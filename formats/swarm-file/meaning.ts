@@ -29,7 +29,7 @@ const MEANING_OF_KEY = new Map<string, Meaning>([
   ...keys("prompt", "instruction goal"),
   ...keys(
     "text",
-    "name description setup_inputs for_each labels verify_labels concurrency label command parent_task shared_resources",
+    "name description setup_inputs for_each when unless labels verify_labels concurrency label command parent_task shared_resources",
   ),
   ...keys(
     "word",

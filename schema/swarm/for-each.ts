@@ -1,12 +1,10 @@
-// Turns a subtask that has a `for_each` into one subtask for each item.
+// Turns a subtask whose `for_each` is known at submit into one subtask for each item.
 import { formatBytes, formatCount, LIMITS } from "../limits.ts";
-import { describeIssues } from "../problem.ts";
-import { cutText, jsonBytes, oneLine } from "../text.ts";
-import { mapTexts, placeholdersIn, replacePlaceholders, textsWithBraces } from "./placeholders.ts";
+import { jsonBytes } from "../text.ts";
+import { itemId } from "./compiled.ts";
+import { placeholdersIn, textsWithBraces } from "./placeholders.ts";
 import type { Checked } from "./plan.ts";
-import { type ParsedSubTaskInput, subtaskInputSchema } from "./subtask.ts";
-
-export const NAME_BYTES = 256;
+import type { ParsedSubTaskInput } from "./subtask.ts";
 
 const past = (limit: string): string => `A swarm holds at most ${limit}, and \`for_each\` makes more`;
 const TOO_MANY_DEPENDENCIES = past(`${formatCount(LIMITS.dependencies)} dependencies`);
@@ -19,43 +17,44 @@ export interface Copy {
   item: string | null;
 }
 
-/** A plan's subtasks, with each `for_each` turned into one subtask for each item, and their escapes read. */
-export function expandForEach(
-  subtasks: readonly ParsedSubTaskInput[],
-  literal: boolean,
-): Checked<readonly ParsedSubTaskInput[]> {
-  const hasLists = subtasks.some((each) => each.for_each);
-  if (!hasLists && (literal || textsWithBraces(subtasks).length === 0)) return { ok: true, value: subtasks };
-  const copies = makeCopies(subtasks);
-  if (!copies.ok) return copies;
-  const value: ParsedSubTaskInput[] = [];
-  for (const copy of copies.value) {
-    const subtask = readCopy(copy, literal);
-    if (!subtask.ok) return subtask;
-    value.push(subtask.value);
-  }
-  return { ok: true, value };
+/** `null` also where the list is an output, which only the run can tell. */
+function knownItems({ for_each }: ParsedSubTaskInput): string[] | null {
+  return Array.isArray(for_each) ? for_each : null;
+}
+
+/** By id, how many subtasks each known list makes. */
+export function countCopies(subtasks: readonly ParsedSubTaskInput[]): Map<string, number> {
+  return new Map(
+    subtasks.flatMap(({ id, for_each }) => (id && Array.isArray(for_each) ? [[id, for_each.length]] : [])),
+  );
 }
 
 /** Numbers the copies from 1, and lets whatever depends on the original depend on them all. */
 export function makeCopies(given: readonly ParsedSubTaskInput[]): Checked<Copy[]> {
+  if (!given.some(({ for_each }) => for_each)) {
+    return { ok: true, value: given.map(({ for_each, ...subtask }, origin) => ({ subtask, origin, item: null })) };
+  }
   const linked = bypassEmptyLists(given);
   if (!linked.ok) return linked;
   const subtasks = linked.value;
   const fault = findFault(subtasks);
   if (fault) return { ok: false, detail: fault };
-  const groups = new Map(
-    subtasks.flatMap(({ id, for_each }) =>
-      id && Array.isArray(for_each) ? [[id, for_each.map((_, index) => `${id}-${index + 1}`)] as const] : [],
-    ),
+  const idsOfCopies = new Map(
+    [...countCopies(subtasks)].map(([id, length]) => [id, Array.from({ length }, (_, index) => itemId(id, index))]),
   );
-  const value = subtasks.flatMap(({ for_each, ...given }, origin): Copy[] => {
-    const dependencies = [...new Set(given.dependencies)].flatMap((id) => groups.get(id) ?? id);
-    if (!Array.isArray(for_each)) return [{ subtask: { ...given, dependencies }, origin, item: null }];
-    const ids = groups.get(given.id ?? "");
-    const name = given.name ?? (given.id ? `${given.id}: {{ item }}` : "{{ item }}");
+  const groups = new Set<unknown>(
+    subtasks.flatMap(({ id, for_each }) => (id && typeof for_each === "string" ? id : [])),
+  );
+  const value = subtasks.flatMap((written, origin): Copy[] => {
+    // An answer that is submitted again lists the items that its groups found. They will find their own.
+    if (groups.has(written.group)) return [];
+    const { for_each, max_items, ...shared } = written;
+    const dependencies = [...new Set(written.dependencies)].flatMap((id) => idsOfCopies.get(id) ?? id);
+    if (!Array.isArray(for_each)) return [{ subtask: { ...written, dependencies }, origin, item: null }];
+    const ids = idsOfCopies.get(written.id ?? "");
+    const name = written.name ?? (written.id ? `${written.id}: {{ item }}` : "{{ item }}");
     return for_each.map((item, index) => ({
-      subtask: { ...given, id: ids?.[index], name, dependencies },
+      subtask: { ...shared, id: ids?.[index], name, dependencies },
       origin,
       item,
     }));
@@ -84,17 +83,6 @@ function bypassEmptyLists(subtasks: readonly ParsedSubTaskInput[]): Checked<read
   return { ok: true, value };
 }
 
-/** Puts the item, as it is, in every text of the copy, and reads the escapes. Other placeholders stay. */
-export function readCopy({ subtask, origin, item }: Copy, literal: boolean): Checked<ParsedSubTaskInput> {
-  const itemOnly = (path: string): string | null => (path === "item" ? item : null);
-  const filled = mapTexts(subtask, (text) => replacePlaceholders(text, itemOnly, literal));
-  if (item === null) return { ok: true, value: filled };
-  const parsed = subtaskInputSchema.safeParse({ ...filled, name: oneLine(cutText(filled.name ?? "", NAME_BYTES)) });
-  if (parsed.success) return { ok: true, value: parsed.data };
-  const shown = JSON.stringify(item.slice(0, 80));
-  return { ok: false, detail: `subtasks[${origin}], with the item ${shown}: ${describeIssues(parsed.error)}` };
-}
-
 function countItemPlaceholders(subtask: ParsedSubTaskInput): number {
   const paths = textsWithBraces(subtask).flatMap(({ text }) => placeholdersIn(text));
   return paths.filter((path) => path === "item").length;
@@ -103,17 +91,23 @@ function countItemPlaceholders(subtask: ParsedSubTaskInput): number {
 /** Counts what the copies would come to, so that too many are refused before any is made. */
 function findFault(subtasks: readonly ParsedSubTaskInput[]): string | null {
   const sizes = new Map<string, number>();
-  for (const [position, { id, for_each }] of subtasks.entries()) {
-    if (typeof for_each === "string") return `subtasks[${position}].for_each: Expected a list`;
+  for (const [position, subtask] of subtasks.entries()) {
+    const { id, max_items } = subtask;
+    const count = knownItems(subtask)?.length ?? 1;
+    if (max_items && count > max_items) {
+      return `subtasks[${position}].for_each: Has ${formatCount(count)} items, and max_items is ${formatCount(max_items)}`;
+    }
     if (id && sizes.has(id)) return `The id "${id}" is used by more than one subtask`;
-    if (id) sizes.set(id, for_each?.length ?? 1);
+    if (id) sizes.set(id, count);
   }
   const total = { subtasks: 0, dependencies: 0, bytes: 0 };
-  for (const { for_each, ...subtask } of subtasks) {
-    const count = for_each?.length ?? 1;
-    const uses = for_each ? countItemPlaceholders(subtask) : 0;
+  for (const written of subtasks) {
+    const { for_each, ...subtask } = written;
+    const items = knownItems(written);
+    const count = items?.length ?? 1;
+    const uses = items ? countItemPlaceholders(subtask) : 0;
     total.subtasks += count;
-    total.bytes += count * jsonBytes(subtask) + uses * jsonBytes(for_each ?? []);
+    total.bytes += count * jsonBytes(subtask) + uses * jsonBytes(items ?? []);
     for (const id of new Set(subtask.dependencies)) total.dependencies += count * (sizes.get(id) ?? 1);
   }
   if (total.subtasks > LIMITS.subtasks) return past(`${formatCount(LIMITS.subtasks)} subtasks`);

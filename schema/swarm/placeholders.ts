@@ -20,7 +20,23 @@ const ROOT = String.raw`(?:event|inputs?|item)(?![\w-])|(?:outputs|${withSlips("
  */
 const PLACEHOLDER = new RegExp(String.raw`(?<!\$)\{\{(!*)\s*((?:${ROOT})[^{}]{0,256})\}\}`, "g");
 
+/** The paths that a start of a template fills. */
 export const WELL_FORMED_PATH = /^(?:event(?:\.[\w-]+)*|inputs\.[\w-]+|item)$/;
+
+/** An id may have dots, and the name of an output has none. */
+const OUTPUT_PATH = /^outputs\.([\w.-]{1,128})\.([\w-]{1,64})$/;
+
+export function readOutputPath(path: string | null): { subtask: string; output: string } | null {
+  const [, subtask, output] = OUTPUT_PATH.exec(path ?? "") ?? [];
+  return subtask && output ? { subtask, output } : null;
+}
+
+/** The path of a value that is one placeholder and nothing else. */
+export function onlyPathIn(value: unknown): string | null {
+  if (typeof value !== "string") return null;
+  const [path, ...others] = placeholdersIn(value);
+  return path && others.length === 0 && !replacePlaceholders(value, () => "").trim() ? path : null;
+}
 
 /** The path of each placeholder that is not escaped. */
 export function placeholdersIn(text: string): string[] {
@@ -36,18 +52,31 @@ export function hasPlaceholderSyntax(text: string): boolean {
   return text.search(PLACEHOLDER) >= 0;
 }
 
-/** Gives the text for a path, or `null` to leave that placeholder as it is written. */
-type Replace = (path: string) => string | null;
+export function countPlaceholderSyntax(text: string): number {
+  return text.match(PLACEHOLDER)?.length ?? 0;
+}
+
+/** Gives what a path stands for, or `null` to leave that placeholder as it is written. */
+type Resolve<Part> = (path: string) => Part | null;
 
 /**
- * Replaces the placeholders and takes one mark off each escape, unless the text is `literal`. It is one pass, so
- * that what is put in is never searched.
+ * A text's own words, and what its placeholders stand for. Each escape loses one mark, unless the text is `literal`.
+ * It is one pass, so that what is put in is never searched.
  */
-export function replacePlaceholders(text: string, replace: Replace, literal = false): string {
-  return text.replace(PLACEHOLDER, (written: string, marks: string, path: string) => {
-    if (!marks) return replace(path.trim()) ?? written;
-    return literal ? written : written.replace("!", "");
-  });
+export function splitText<Part>(text: string, resolve: Resolve<Part>, literal = false): (string | Part)[] {
+  const parts: (string | Part)[] = [];
+  let end = 0;
+  for (const { 0: written, 1: marks, 2: path = "", index } of text.matchAll(PLACEHOLDER)) {
+    parts.push(text.slice(end, index));
+    if (marks) parts.push(literal ? written : written.replace("!", ""));
+    else parts.push(resolve(path.trim()) ?? written);
+    end = index + written.length;
+  }
+  return [...parts, text.slice(end)];
+}
+
+export function replacePlaceholders(text: string, replace: Resolve<string>, literal = false): string {
+  return splitText(text, replace, literal).join("");
 }
 
 /** Ends a refusal, for whoever meant the braces as text. */
@@ -56,6 +85,11 @@ export function escapeHint(path: string): string {
 }
 
 export type TextPath = (string | number)[];
+
+export interface PlaceholderFault {
+  path: TextPath;
+  message: string;
+}
 
 /** Each text within `value` that has double braces, with its place. */
 export function textsWithBraces(value: unknown): { text: string; path: TextPath }[] {

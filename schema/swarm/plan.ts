@@ -3,12 +3,13 @@ import { refSchema, shownRepoUrlSchema, swarmBranchSchema } from "../git.ts";
 import { formatBytes, formatCount, LIMITS } from "../limits.ts";
 import { describeIssues } from "../problem.ts";
 import { jsonBytes } from "../text.ts";
+import { compileSubtasks } from "./compile.ts";
 import { alwaysConfined, hasAgent } from "./confinement.ts";
-import { expandForEach } from "./for-each.ts";
 import { fillSubTask } from "./lifecycle.ts";
-import { readEscapes } from "./placeholders.ts";
+import { type PlaceholderFault, readEscapes } from "./placeholders.ts";
 import { findUnfilledPlaceholder } from "./plan-placeholders.ts";
 import { findBranchFault, publishSchema } from "./publish.ts";
+import { findReferenceFault } from "./reference-faults.ts";
 import { findScriptFault } from "./scripts.ts";
 import { setupInputsSchema } from "./setup-inputs.ts";
 import { assignStages } from "./stages.ts";
@@ -158,16 +159,18 @@ export function planSubtasks(plan: Plan, findAgent: FindAgent, now = new Date())
     };
   }
   const unfilled = findUnfilledPlaceholder(plan);
-  if (unfilled) return { ok: false, detail: describeIssues({ issues: [{ code: "custom", ...unfilled }] }) };
+  if (unfilled) return refusal(unfilled);
   const branchFault = plan.publish?.branch && findBranchFault(plan.publish.branch);
   if (branchFault) return { ok: false, detail: `publish.branch: ${branchFault}` };
   const scriptFault = findScriptFault(plan);
   if (scriptFault) return { ok: false, detail: scriptFault };
   const createdAt = now.toISOString();
   const planned: Omit<PlannedSubTask, "dependencies">[] = [];
-  const expanded = expandForEach(plan.subtasks, plan.literal ?? false);
-  if (!expanded.ok) return expanded;
-  for (const given of expanded.value) {
+  const copies = compileSubtasks(plan.subtasks, plan.literal ?? false);
+  if (!copies.ok) return copies;
+  const wrongReference = findReferenceFault(plan.subtasks, copies.value);
+  if (wrongReference) return refusal(wrongReference);
+  for (const { subtask: given } of copies.value) {
     const subtask = fillSubTask(given, createdAt);
     const specialty = subtask.run === null && subtask.agent === null ? subtask.specialty : null;
     const specialist = specialty !== null && findAgent(specialty) ? specialty : null;
@@ -201,6 +204,10 @@ export function planSubtasks(plan: Plan, findAgent: FindAgent, now = new Date())
     return { ...each, dependencies: graph.value.dependencies[position] ?? [] };
   });
   return { ok: true, value };
+}
+
+function refusal(fault: PlaceholderFault): Checked<never> {
+  return { ok: false, detail: describeIssues({ issues: [{ code: "custom", ...fault }] }) };
 }
 
 function findExcess(subtasks: readonly SubTask[]): string | null {

@@ -6,7 +6,7 @@ interface GraphNode {
 }
 
 /** Both lists run parallel to the nodes; `dependencies` holds positions in place of ids. */
-interface StagedGraph {
+export interface StagedGraph {
   stages: number[];
   dependencies: number[][];
 }

@@ -9,6 +9,8 @@ import { declaredOutputsSchema, outputValuesSchema } from "./outputs.ts";
 import { checkResultSchema, maxRoundsSchema, phaseSchema, reviewSchema, verdictSchema } from "./rounds.ts";
 import { usageSchema } from "./usage.ts";
 
+export const ID_LENGTH = 128;
+
 const subtaskIdSchema = z
   .string()
   .regex(/^[\w.-]{1,128}$/, "Expected up to 128 letters, digits, '.', '_' or '-'")

@@ -3,7 +3,7 @@ import { ACTIONS_OF_EVENT, EVENT_NAMES, hasLabels, hasText } from "../event-name
 import { FORGE_EVENTS, FORGE_NAMES, FORGE_TITLES, type ForgeName } from "../forges.ts";
 import { globTest, UNREADABLE_GLOB } from "../glob.ts";
 import { nearestName } from "../near-miss.ts";
-import type { PlaceholderFault } from "../swarm/plan-placeholders.ts";
+import type { PlaceholderFault } from "../swarm/placeholders.ts";
 import type { Match } from "./match.ts";
 import type { ForgeFilter, Triggers } from "./trigger.ts";
 

@@ -1,6 +1,6 @@
 // What a template's swarms show on the forge.
 import { z } from "zod";
-import type { PlaceholderFault } from "../swarm/plan-placeholders.ts";
+import type { PlaceholderFault } from "../swarm/placeholders.ts";
 import { statusOutputSchema } from "../swarm/source.ts";
 import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 

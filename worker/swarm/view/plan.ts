@@ -2,8 +2,8 @@
 // the items of found lists.
 
 import { isForgeName } from "../../../schema/forges.ts";
+import { asLiteral } from "../../../schema/swarm/literal.ts";
 import type { PlanInput } from "../../../schema/swarm/plan.ts";
-import { asLiteral } from "../../../schema/swarm/plan-placeholders.ts";
 import { DEFAULT_AGENT_ROUNDS, DEFAULT_COMMAND_ROUNDS } from "../../../schema/swarm/rounds.ts";
 import { destinationOf } from "../../../schema/swarm/source.ts";
 import { isItem } from "../rules/groups.ts";
