@@ -21,6 +21,7 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
+/** JSON itself leaves C1 and bidirectional controls as they are. Spelt out, they are the same value. */
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  process.stdout.write(`${withVisibleControls(JSON.stringify(value, null, 2))}\n`);
 }

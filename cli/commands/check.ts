@@ -22,8 +22,10 @@ export const checkCommand: Command = new Command("check")
       prepareRelease(source, unread, definitions, tokensIn);
     }
     if (options.json) printJson({ deployable, files });
+    const { describeTemplateGraphs } = await import("../catalog/template-graphs.ts");
+    const graphs = describeTemplateGraphs(source, definitions);
     const summary = `Checked ${dir}: ${countFiles(files)}.${deployable ? "" : " A deploy would publish nothing."}`;
-    for (const line of [...describeRemarks(files), summary]) (options.json ? say : print)(line);
+    for (const line of [...graphs, ...describeRemarks(files), summary]) (options.json ? say : print)(line);
     if (hasRefused) process.exitCode = 1;
     else if (!deployable) throw new UserError(describeEmpty(dir, files));
   });

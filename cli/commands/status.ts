@@ -11,6 +11,7 @@ interface Flags {
   needsPerson?: boolean;
   search?: string;
   limit?: number;
+  all?: boolean;
   json?: boolean;
 }
 
@@ -30,6 +31,7 @@ async function list({ status, needsPerson, search, limit = SWARMS_SHOWN, json }:
 }
 
 async function show(given: string | undefined, subtask: string | undefined, flags: Flags): Promise<void> {
+  if (flags.all && given === undefined) throw new UserError("--all lists the items of one swarm: give its id");
   if (given === undefined) return list(flags);
   if (flags.status || flags.needsPerson || flags.search || flags.limit) {
     throw new UserError("--status, --needs-person, --search and --limit are for the list: leave the swarm out");
@@ -40,7 +42,7 @@ async function show(given: string | undefined, subtask: string | undefined, flag
       const detail = await client.subtask(id, subtask);
       return flags.json ? printJson(detail) : print(describeSubtask(id, detail));
     }
-    return flags.json ? printJson(await client.swarm(id)) : print(await describeSwarm(swarm));
+    return flags.json ? printJson(await client.swarm(id)) : print(await describeSwarm(swarm, flags));
   });
 }
 
@@ -52,5 +54,6 @@ export const statusCommand: Command = new Command("status")
   .option("--needs-person", "list only those that wait for an answer or an approval")
   .option("--search <text>", "list only those with this in their name, id or repository", parseText)
   .option("--limit <count>", `how many to list, newest first (default: ${SWARMS_SHOWN})`, parseCount)
+  .option("--all", "of a swarm: a row for every item of its lists")
   .option("--json", "print JSON")
   .action(show);

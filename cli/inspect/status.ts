@@ -1,21 +1,20 @@
 // What `swarmdex status` prints: the list of swarms, one swarm, or one subtask.
 
-import { formatCost, formatDuration } from "../../schema/format.ts";
+import { formatCost } from "../../schema/format.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
-import type { SubTaskResult } from "../../schema/swarm/subtask.ts";
-import type { SubTaskDetail, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import type { SubTaskDetail } from "../../schema/swarm/swarm.ts";
 import {
   awaitsAnswer,
   changedFileLines,
   hasRoundsToShow,
   outputLines,
   resultText,
-  roundLabel,
+  conditionLabel,
+  statusLabel,
   SIDE_WORK_HEADING,
   shownStatus,
   sideWorkLines,
   subtaskCommandFor,
-  verdictLabel,
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table, timeCell } from "../columns.ts";
@@ -24,14 +23,10 @@ import { waitingLines } from "../run/progress.ts";
 import { describeOpenQuestion, waitsOnlyForPerson } from "../run/questions.ts";
 import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
 import { describeRound } from "./rounds.ts";
-
-const CELL_LENGTH = 80;
-const STEP_CELLS = { stage: "git", assigned_agent: null, agent: null, verdict: null };
-
-const cell = (text: string | null): string => oneLine(text ?? "").slice(0, CELL_LENGTH);
-const cost = (usd: number | null | undefined): string => (typeof usd === "number" ? formatCost(usd) : "-");
-const took = (result: Pick<SubTaskResult, "execution_time_ms"> | null): string =>
-  typeof result?.execution_time_ms === "number" ? formatDuration(result.execution_time_ms) : "-";
+import { cell, cost, taskTable, took } from "./task-table.ts";
+import { listLines } from "../run/groups.ts";
+import { describeUnknowns } from "../run/unknowns.ts";
+import { withVisibleControls } from "../terminal.ts";
 
 export function describeSwarms({ swarms, stopped = [] }: SwarmList): string {
   const rows = swarms.map(({ id, status, needs_person, counts, created_at, stats, name }) => {
@@ -44,9 +39,9 @@ export function describeSwarms({ swarms, stopped = [] }: SwarmList): string {
 }
 
 /** The texts are fetched only for a swarm that has ended, whose summary shows them. */
-export async function describeSwarm({ client, id, isAttended }: Reached): Promise<string> {
+export async function describeSwarm({ client, id, isAttended }: Reached, { all = false } = {}): Promise<string> {
   const overview = await client.overview(id);
-  const tasks = [taskTable(overview), ...describeConfinement(overview.confined)];
+  const tasks = [taskTable(overview, all), ...describeConfinement(overview.confined)];
   if (overview.status === "running") {
     const name = oneLine(overview.name);
     const isStopped = !isAttended() && !waitsOnlyForPerson(overview);
@@ -62,22 +57,9 @@ export async function describeSwarm({ client, id, isAttended }: Reached): Promis
   return [...tasks, outcome, ...describeNextSteps(overview)].join("\n\n");
 }
 
-function taskTable({ subtasks, steps }: SwarmOverview): string {
-  const tasks = [
-    ...subtasks.toSorted((a, b) => a.stage - b.stage),
-    ...steps.map((step) => ({ ...step, ...STEP_CELLS, id: step.kind, cost_usd: step.result?.cost_usd })),
-  ];
-  const rows = tasks.map((task) => [
-    String(task.stage),
-    task.id,
-    [shownStatus(task), roundLabel(task)].filter(Boolean).join(", "),
-    cell(task.assigned_agent ?? task.agent) || "-",
-    String(task.attempts),
-    took(task.result),
-    cost(task.cost_usd),
-    cell(task.reason ?? (task.verdict && verdictLabel(task.verdict))),
-  ]);
-  return table([["STAGE", "SUBTASK", "STATUS", "AGENT", "ATTEMPTS", "TIME", "COST", ""], ...rows]).join("\n");
+function describeList({ id, for_each, max_items, items }: SubTaskDetail): string {
+  if (items === null) return describeUnknowns({ for_each, max_items });
+  return items.length > 0 ? listLines(id, items).join("\n") : `${for_each} is empty`;
 }
 
 export function describeSubtask(swarmId: string, subtask: SubTaskDetail): string {
@@ -95,12 +77,15 @@ export function describeSubtask(swarmId: string, subtask: SubTaskDetail): string
   ]);
   const sections = {
     [run === null ? "Instruction" : "Command"]: run ?? subtask.instruction,
+    Item: subtask.item === null ? null : withVisibleControls(JSON.stringify(subtask.item)),
+    List: describeList(subtask),
+    Runs: conditionLabel(subtask),
     Check: subtask.check,
     "Depends on": listSome(dependencies, 20),
     Attempts: table(attempts).join("\n"),
     "Changed files": changedFileLines(result).join("\n"),
     [SIDE_WORK_HEADING]: sideWorkLines(result).join("\n"),
-    Outputs: outputLines(result).join("\n"),
+    Outputs: withVisibleControls(outputLines(result).join("\n")),
     Result: rounds.length > 0 ? null : resultText(result),
     Error: result?.error,
     Cost: cost_usd === null ? null : formatCost(cost_usd),
@@ -109,7 +94,7 @@ export function describeSubtask(swarmId: string, subtask: SubTaskDetail): string
   const inReview = subtask.phase === "review" && !hasEnded(subtask.status) ? ", in review" : "";
   const why = reason ? `: ${oneLine(reason).slice(0, 300)}` : "";
   return [
-    `${id} ${shownStatus(subtask)}${inRound}${inReview}${why}`,
+    `${id} ${statusLabel(shownStatus(subtask))}${inRound}${inReview}${why}`,
     ...Object.entries(sections).flatMap(([title, text]) => (text?.trim() ? [`${title}:\n${indent(text)}`] : [])),
     ...rounds.map((each) => describeRound(swarmId, id, each)),
     ...(awaitsAnswer(subtask) ? [`To answer: ${subtaskCommandFor("answer", swarmId, id)}`] : []),

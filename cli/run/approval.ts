@@ -3,11 +3,14 @@ import type { Client } from "../../client/client.ts";
 import { ApiError } from "../../client/errors.ts";
 import { plural } from "../../schema/format.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
+import { outputsInTexts, pathOf, sourcesOf } from "../../schema/swarm/compiled.ts";
+import type { SubTask } from "../../schema/swarm/subtask.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { resultText, subtaskCommandFor } from "../../schema/swarm/wording.ts";
 import { listSome } from "../../schema/text.ts";
 import { quote } from "../columns.ts";
 import { withVisibleControls } from "../terminal.ts";
+import { listLines } from "./groups.ts";
 
 /** Each takes a request of its own. */
 const MOST_SUBTASKS = 10;
@@ -34,16 +37,46 @@ export async function describeApproval(client: Client, swarm: SwarmOverview, hel
     const { writeSwarmFile } = await import("../../formats/swarm-file/write.ts");
     return `The plan waits for approval:\n${quoteExactly(writeSwarmFile(await client.plan(swarm.id)))}`;
   }
-  const before = workBefore(swarm, held).filter(({ id, result }) => result?.commit || held.dependencies.includes(id));
+  const before = workBefore(swarm, held).filter(({ id, result, for_each }) => result?.commit || (held.dependencies.includes(id) && !for_each));
   const shown = before.slice(0, MOST_SUBTASKS).reverse();
   const others = before.slice(MOST_SUBTASKS).map(({ id }) => id);
   const work = await Promise.all(shown.map((each) => describeWork(client, swarm.id, each)));
-  const { run, instruction } = await client.subtask(swarm.id, held.id);
+  const detail = await client.subtask(swarm.id, held.id);
+  const { run, instruction, for_each } = detail;
+  const what = `${run === null ? "instruction" : "command"}${for_each ? ", for each item" : ""}`;
   return [
     ...work,
     ...(others.length > 0 ? [`Not shown: ${listSome(others)}. See each with: swarmdex diff ${swarm.id} SUBTASK`] : []),
-    `${held.id} waits for approval. Its ${run === null ? "instruction" : "command"}:\n${quoteExactly(run ?? instruction)}`,
+    ...describeHeldList(swarm.id, detail),
+    ...(await describeOutputsRead(client, swarm.id, detail)),
+    `${held.id} waits for approval. Its ${what}:\n${quoteExactly(run ?? instruction)}`,
   ].join("\n\n");
+}
+
+/** Nothing for a subtask that is no group. */
+export function describeHeldList(swarmId: string, { id, items }: SubTask): string[] {
+  if (items === null) return [];
+  if (items.length === 0) return [`The list of ${id} is empty.`];
+  const list = quoteStart(listLines(id, items).join("\n"), subtaskCommandFor("status", swarmId, id));
+  return [`The list of ${id} has ${plural(items.length, "item")}:\n${list}`];
+}
+
+/** The values that will stand in its texts, which show only the references. */
+async function describeOutputsRead(client: Client, swarmId: string, { compiled }: SubTask): Promise<string[]> {
+  const reads = outputsInTexts(compiled).flatMap((reference) =>
+    sourcesOf(reference).map((subtask) => ({ subtask, output: reference.output })),
+  );
+  const distinct = [...new Map(reads.map((each) => [pathOf(each), each])).values()];
+  const shown = distinct.slice(0, MOST_SUBTASKS).map(async (reference) => {
+    const { result, for_each, skipped } = await client.subtask(swarmId, reference.subtask);
+    const heading = `It reads {{ ${pathOf(reference)} }}`;
+    if (skipped) return `${heading}, which is empty.`;
+    if (for_each) return `${heading}, which each item of ${reference.subtask} gave.`;
+    const value = JSON.stringify(result?.outputs?.[reference.output] ?? "");
+    return `${heading}:\n${quoteStart(value, subtaskCommandFor("status", swarmId, reference.subtask))}`;
+  });
+  const others = distinct.slice(MOST_SUBTASKS).map(pathOf);
+  return [...(await Promise.all(shown)), ...(others.length > 0 ? [`It also reads ${listSome(others)}.`] : [])];
 }
 
 async function describeWork(client: Client, swarmId: string, { id, result }: SubTaskOverview): Promise<string> {

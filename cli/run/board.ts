@@ -3,19 +3,29 @@ import { formatDuration } from "../../schema/format.ts";
 import type { SwarmEvent } from "../../schema/swarm/events.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsAnswer, roundLabel, type ShownStatus, shownStatus } from "../../schema/swarm/wording.ts";
+import { awaitsAnswer, conditionLabel, itemCountsLabel, roundLabel, type ShownStatus, STATUSES_BY_INTEREST, shownStatus, statusLabel } from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
 import { firstLine, table } from "../columns.ts";
 import { printable } from "../terminal.ts";
+import { groupStatus, itemName, itemsByGroup, itemsToShow } from "./groups.ts";
+import { describeUnknowns } from "./unknowns.ts";
 
 interface Row {
-  group: string;
+  /** Its stage, or "git". */
+  section: string;
   /** Rows are shown by it. The base comes before every stage, and the other git steps after. */
   order: number;
   id: string;
   agent: string;
   status: ShownStatus;
   reason: string | null;
+  for_each: string | null;
+  group: string | null;
+  /** Of an item. */
+  name?: string;
+  /** Its list and its condition, which are shown while it waits for them. */
+  unknowns?: string;
+  condition?: string;
   /** As `roundLabel` gives it. */
   round?: string;
   /** Why the last round was not enough. It is shown while the next one runs. */
@@ -28,23 +38,23 @@ interface Row {
   tookMs?: number;
 }
 
+/** A row as it is drawn. A group's has the state and the counts of its items. */
+interface Drawn {
+  row: Row;
+  status: ShownStatus;
+  /** When not every row fits, the lowest come first. */
+  rank: number;
+  remark: string;
+  isItem?: boolean;
+}
+
 export interface BoardLine {
   text: string;
   status?: ShownStatus;
 }
 
 /** When not every row fits, these come first. */
-const BY_INTEREST = [
-  "asking",
-  "running",
-  "failed",
-  "timed_out",
-  "pending",
-  "blocked",
-  "cancelled",
-  "skipped",
-  "completed",
-];
+const BY_INTEREST = ["asking", ...STATUSES_BY_INTEREST];
 const MARKS: Record<string, string> = {
   asking: "?",
   blocked: "·",
@@ -54,9 +64,11 @@ const MARKS: Record<string, string> = {
   failed: "✗",
   timed_out: "✗",
   cancelled: "-",
+  rejected: "⊘",
   skipped: "↷",
+  ruled_out: "∅",
 };
-const GIT_GROUP = "git";
+const GIT_SECTION = "git";
 const MOST_WAITING_LINES = 3;
 const CELL_LENGTH = 32;
 
@@ -75,8 +87,20 @@ export class Board {
     for (const each of subtasks) this.#addRow(each, each.agent ?? "run", "blocked");
   }
 
-  #addRow({ id, stage }: SubTaskOverview, agent: string, status: ShownStatus): void {
-    this.#rows.set(id, { ...placeOfStage(stage), id, agent, status, reason: null });
+  #addRow(subtask: SubTaskOverview, agent: string, status: ShownStatus): void {
+    const { id, stage, for_each, group } = subtask;
+    this.#rows.set(id, {
+      ...placeOfStage(stage),
+      id,
+      agent,
+      status,
+      reason: null,
+      for_each,
+      group,
+      name: group ? itemName(subtask) : "",
+      unknowns: describeUnknowns(subtask),
+      condition: conditionLabel(subtask),
+    });
   }
 
   /** No event says that a subtask has moved to another stage, or that one which was cancelled is now skipped. */
@@ -86,7 +110,7 @@ export class Board {
       if (!row) continue;
       Object.assign(row, placeOfStage(subtask.stage));
       row.asks = awaitsAnswer(subtask);
-      if (subtask.skipped) row.status = "skipped";
+      if (subtask.skipped || subtask.skipped_by) row.status = shownStatus(subtask);
       // Nor that one which runs has begun or ceased to wait for a service.
       if (subtask.status === "running" && row.status === "running") row.reason = subtask.reason;
     }
@@ -117,56 +141,83 @@ export class Board {
   #rowOfStep(kind: string): Row {
     const id = `(${kind})`;
     const order = kind === "resolve" ? -1 : Number.MAX_SAFE_INTEGER;
-    const row = this.#rows.get(id) ?? { group: GIT_GROUP, order, id, agent: "", status: "pending", reason: null };
+    const row = this.#rows.get(id) ?? { section: GIT_SECTION, order, id, agent: "", status: "pending", reason: null, for_each: null, group: null };
     this.#rows.set(id, row);
     return row;
   }
 
   lines(height: number): BoardLine[] {
     const rows = [...this.#rows.values()].sort((a, b) => a.order - b.order);
-    // A status that only a newer server knows is in no place of the list, and so comes first.
-    const byInterest = rows.toSorted((a, b) => BY_INTEREST.indexOf(stateOf(a)) - BY_INTEREST.indexOf(stateOf(b)));
+    const drawn = foldGroups(rows);
     const elapsed = formatDuration(Date.now() - this.#openedAt);
-    const footer = [...this.waiting.slice(0, MOST_WAITING_LINES), `${elapsed}  ${describeCounts(byInterest)}`];
+    const footer = [...this.waiting.slice(0, MOST_WAITING_LINES), `${elapsed}  ${describeCounts(rows)}`];
 
     const room = Math.max(height - footer.length, 0);
-    const chosen = new Set(byInterest.slice(0, room));
-    const shown = rows.filter((row) => chosen.has(row));
-    const cells = shown.map((row, index) => [
-      shown[index - 1]?.group === row.group ? "" : row.group,
-      `${MARKS[stateOf(row)] ?? "?"} ${shorten(row.id)}`,
-      shorten(row.agent),
+    const chosen = new Set(drawn.toSorted((a, b) => a.rank - b.rank).slice(0, room));
+    const shown = drawn.filter((each) => chosen.has(each));
+    const cells = shown.map(({ row, status, remark, isItem }, index) => [
+      isItem || shown[index - 1]?.row.section === row.section ? "" : row.section,
+      `${isItem ? "  " : ""}${MARKS[row.asks ? "asking" : status] ?? "?"} ${shorten(row.id)}`,
+      shorten(isItem ? (row.name ?? "") : row.agent),
       timeOf(row),
       row.round ?? "",
-      oneLine(remarkOf(row)),
+      oneLine(printable(remark)),
     ]);
     const body = table(cells).map((text, index) => ({
       text,
-      status: shown[index]?.asks ? "pending" : shown[index]?.status,
+      status: shown[index]?.row.asks ? "pending" : shown[index]?.status,
     }));
     const lines = [...body, ...footer.map((text) => ({ text }))].slice(-height);
     return lines.map((line) => ({ ...line, text: printable(line.text) }));
   }
 }
 
-function placeOfStage(stage: number): Pick<Row, "group" | "order"> {
-  return { group: `stage ${stage}`, order: stage };
+/** Puts under each group those of its items that need a look, and leaves out the others. */
+function foldGroups(rows: readonly Row[]): Drawn[] {
+  const groups = itemsByGroup(rows);
+  return rows.flatMap((row): Drawn[] => {
+    if (row.group && groups.has(row.group)) return [];
+    const items = groups.get(row.id);
+    const hasList = items && (items.length > 0 || row.status === "completed");
+    if (!hasList) return [drawRow(row)];
+    const open = itemsToShow(items, stateOf).map((item) => ({ ...drawRow(item), isItem: true }));
+    const status = groupStatus(row.status, items);
+    // No item is shown without its group.
+    const rank = Math.min(BY_INTEREST.indexOf(status), ...open.map((item) => item.rank));
+    return [{ row, status, rank, remark: itemCountsLabel(items.map((item) => item.status)) }, ...open];
+  });
+}
+
+function drawRow(row: Row): Drawn {
+  return { row, status: row.status, rank: rankOf(row), remark: remarkOf(row) };
+}
+
+/** A status that only a newer server knows is in no place of the list, and so comes first. */
+function rankOf(row: Row): number {
+  return BY_INTEREST.indexOf(stateOf(row));
+}
+
+function placeOfStage(stage: number): Pick<Row, "section" | "order"> {
+  return { section: `stage ${stage}`, order: stage };
 }
 
 function stateOf({ status, asks }: Row): string {
   return asks ? "asking" : status;
 }
 
-function remarkOf({ status, asks, reason, sentBackFor }: Row): string {
+function remarkOf({ status, asks, reason, sentBackFor, unknowns, condition }: Row): string {
   if (asks) return "Waiting for an answer";
-  return status === "blocked" ? "" : (reason ?? sentBackFor ?? "");
+  if (status === "blocked") return unknowns ?? "";
+  if (status === "ruled_out") return `${statusLabel(status)}: it runs ${condition}`;
+  if (status === "skipped" || status === "rejected") return reason ?? statusLabel(status);
+  return reason ?? sentBackFor ?? "";
 }
 
 function describeCounts(rows: readonly Row[]): string {
   const counts = new Map<string, number>();
-  for (const row of rows) {
-    const state = stateOf(row);
-    if (row.group !== GIT_GROUP) counts.set(state, (counts.get(state) ?? 0) + 1);
+  for (const row of rows.toSorted((a, b) => rankOf(a) - rankOf(b))) {
+    const state = row.status === "ruled_out" ? statusLabel(row.status) : stateOf(row);
+    if (row.section !== GIT_SECTION) counts.set(state, (counts.get(state) ?? 0) + 1);
   }
   return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
 }

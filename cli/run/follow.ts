@@ -32,6 +32,7 @@ export async function follow(
 ): Promise<Swarm> {
   const knownIds = new Set(subtasks.map((each) => each.id));
   const finished = new AbortController();
+  let lastLookup: SwarmOverview | null = null;
   let wakeUp = new AbortController();
   let lastEventId: string | undefined;
   let hasNewEvents = false;
@@ -46,7 +47,9 @@ export async function follow(
 
   /** An event names a new subtask, but not its stage or its agent. */
   async function showAdded(subtaskId: string, at: string): Promise<void> {
-    const overview = await readUnlessDown(() => client.overview(id));
+    // One read serves all the events before it, or a thousand items that are withdrawn by now would each take one.
+    if (!lastLookup || knownUntil(lastLookup) <= at) lastLookup = await readUnlessDown(() => client.overview(id));
+    const overview = lastLookup;
     if (!overview || finished.signal.aborted) return;
     const added = overview.subtasks.filter((each) => !knownIds.has(each.id));
     for (const each of added) knownIds.add(each.id);
@@ -139,6 +142,11 @@ export async function follow(
   } finally {
     finished.abort();
   }
+}
+
+/** By the server's clock, which also dates the events. */
+export function knownUntil({ created_at, stats }: SwarmOverview): string {
+  return new Date(Date.parse(created_at) + stats.wall_time_ms).toISOString();
 }
 
 function pause(ms: number, cutShort: AbortSignal): Promise<void> {

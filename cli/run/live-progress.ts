@@ -12,7 +12,9 @@ const COLOURS = {
   failed: "red",
   timed_out: "red",
   cancelled: "yellow",
+  rejected: "yellow",
   skipped: "dim",
+  ruled_out: "dim",
 } as const;
 // With wrapping off, a line of wide characters still takes one row, so the count of rows to erase holds.
 const WRAP_OFF = "\x1b[?7l";

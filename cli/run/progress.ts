@@ -10,15 +10,17 @@ import {
   awaitsApproval,
   roundLabel,
   shownStatus,
+  statusLabel,
   subtaskCommandFor,
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { firstLine } from "../columns.ts";
-import { say } from "../terminal.ts";
+import { printable, say } from "../terminal.ts";
+import { GroupLog } from "./group-log.ts";
 
 export interface Progress {
   event(event: SwarmEvent): void;
-  /** Subtasks that a planner or a repair has added, before any of their events. */
+  /** Subtasks that a planner, a group or a repair has added, before any of their events. */
   added(subtasks: readonly SubTaskOverview[], at: string): void | Promise<void>;
   /** A fresh read, for what no event tells: why the swarm waits, and stages that have changed. */
   refresh(swarm: SwarmOverview): void;
@@ -49,6 +51,10 @@ function approvalLines({ id, subtasks }: SwarmOverview): string[] {
   if (first.id === PLANNER_ID && first.status === "completed") {
     return [`Waiting for approval of the plan. Read it: swarmdex plan ${id}`, `Then: ${approve}`];
   }
+  if (first.for_each) {
+    const read = subtaskCommandFor("status", id, first.id);
+    return [`Waiting for approval of the list of ${first.id}. Read it: ${read}`, `Then: ${approve}`];
+  }
   const heldIds = held.map((each) => each.id);
   return [`Waiting (${listSome(heldIds, 3)}): Waiting for approval: ${approve}`];
 }
@@ -67,7 +73,7 @@ function pendingLines({ subtasks, steps }: SwarmOverview): string[] {
 }
 
 function afterColon(text: string | null | undefined): string {
-  return text ? `: ${oneLine(text).slice(0, REASON_LENGTH)}` : "";
+  return text ? `: ${oneLine(printable(text)).slice(0, REASON_LENGTH)}` : "";
 }
 
 function describeAdded({ id, agent, dependencies }: SubTaskOverview, purpose: string | null | undefined): string {
@@ -85,23 +91,26 @@ async function purposeOf(client: Client, swarmId: string, id: string): Promise<s
 }
 
 /** `null` for what is not worth a line. */
-function describeEvent(event: SwarmEvent): string | null {
-  if (event.type === "stage_started") return `stage ${event.stage} started`;
-  if (event.type === "subtask_withdrawn") return `  ${event.id} withdrawn`;
-  if (event.type !== "subtask" && event.type !== "step") return null;
+function describeChange(event: Extract<SwarmEvent, { type: "subtask" | "step" }>, who: string): string | null {
   const onlyWaits = event.status !== "running" && !hasEnded(event.status) && !event.attempt_id;
   if (onlyWaits) return null;
-  const who = event.type === "step" ? `(${event.kind})` : event.id;
   const round = event.type === "subtask" && roundLabel(event);
   // An attempt's task goes back to `blocked` for a question, for a repair, or when what it stands on is redone.
-  const what = event.status === "blocked" ? "paused" : shownStatus(event);
+  const what = event.status === "blocked" ? "paused" : statusLabel(shownStatus(event));
   const where = event.status === "running" && event.runner ? ` on ${oneLine(event.runner)}` : "";
   const reason = event.type === "step" && event.reason ? firstLine(event.reason) : event.reason;
-  return `  ${who} ${what}${where}${round ? ` (${round})` : ""}${afterColon(reason)}`;
+  return `${who} ${what}${where}${round ? ` (${round})` : ""}${afterColon(reason)}`;
+}
+
+function describeEvent(event: SwarmEvent, groups: GroupLog): (string | null)[] {
+  if (event.type === "subtask_withdrawn") return groups.withdraw(event.id);
+  if (event.type === "subtask") return groups.tell(event, describeChange(event, groups.label(event.id)));
+  return event.type === "step" ? [describeChange(event, `(${event.kind})`)] : [];
 }
 
 /** A line for each thing that happens. */
 export function plainProgress(client: Client, swarm: SwarmOverview): Progress {
+  const groups = new GroupLog(swarm.subtasks);
   let shownWaits = new Set<string>();
   let heldBack: string[] | null = null;
   function sayAt(at: string, text: string): void {
@@ -112,13 +121,16 @@ export function plainProgress(client: Client, swarm: SwarmOverview): Progress {
   }
   return {
     event(event) {
-      const text = describeEvent(event);
-      if (text) sayAt(event.at, text);
+      if (event.type === "stage_started") sayAt(event.at, `stage ${event.stage} started`);
+      for (const line of describeEvent(event, groups)) if (line) sayAt(event.at, `  ${line}`);
     },
-    async added(subtasks, at) {
+    async added(all, at) {
+      const lists = groups.add(all);
+      const subtasks = all.filter(({ id }) => !groups.isItem(id));
       const explained = subtasks.slice(0, MOST_PURPOSES);
       const purposes = await Promise.all(explained.map(({ id }) => purposeOf(client, swarm.id, id)));
       for (const [index, subtask] of subtasks.entries()) sayAt(at, `  ${describeAdded(subtask, purposes[index])}`);
+      for (const line of lists) sayAt(at, `  ${line}`);
     },
     refresh(fresh) {
       const lines = waitingLines(fresh);

@@ -46,5 +46,7 @@ export function waitsOnlyForDailyCap(swarm: SwarmOverview): boolean {
 }
 
 function workLeft({ subtasks, steps }: SwarmOverview): Task[] {
-  return [...subtasks, ...steps].filter(({ status }) => status === "pending" || status === "running");
+  // A group does no work of its own.
+  const workers = subtasks.filter((each) => !each.for_each);
+  return [...workers, ...steps].filter(({ status }) => status === "pending" || status === "running");
 }

@@ -12,17 +12,23 @@ import {
   type SwarmOverview,
 } from "../../schema/swarm/swarm.ts";
 import {
+  conditionLabel,
   describeNextStep,
   resultText,
   retryCommandFor,
   SAVED_WORK_HEADING,
   SIDE_WORK_HEADING,
   savedWorkLabel,
+  type ShownStatus,
+  shownStatus,
   sideWorkLines,
   verdictLabel,
+  whyNoBranch,
 } from "../../schema/swarm/wording.ts";
 import { cutText, listSome, oneLine } from "../../schema/text.ts";
 import { firstLine, indent, quote, table } from "../columns.ts";
+import { itemName } from "./groups.ts";
+import { describeUnknowns } from "./unknowns.ts";
 
 const MOST_DETAILS = 20;
 const FEEDBACK_BYTES = 2000;
@@ -35,14 +41,15 @@ export function describeConfinement(confined: boolean): string[] {
 }
 
 export function describePreview({ name, stages, confined, subtasks }: Preview): string {
-  const rows = subtasks
-    .toSorted((a, b) => a.stage - b.stage)
-    .map((each) => [String(each.stage), each.id, each.agent ?? "(run)", each.model ?? "-", each.placement, each.why]);
+  const inOrder = subtasks.toSorted((a, b) => a.stage - b.stage);
+  const rows = inOrder.map((each) => [String(each.stage), each.for_each ? `${each.id}-*` : each.id, each.agent ?? "(run)", each.model ?? "-", each.placement, each.why]);
+  const unknowns = inOrder.map((each) => [each.id, describeUnknowns(each)]).filter(([, text]) => text);
   return [
     `${oneLine(name)}: ${plural(subtasks.length, "subtask")} in ${plural(stages, "stage")}. Nothing was run.`,
     ...describeConfinement(confined),
     "",
     ...table([["STAGE", "SUBTASK", "AGENT", "MODEL", "PLACEMENT", "WHY"], ...rows.map((row) => row.map(oneLine))]),
+    ...(unknowns.length > 0 ? ["", "Known only when it runs:", indent(table(unknowns).join("\n"))] : []),
   ].join("\n");
 }
 
@@ -83,8 +90,20 @@ function describeVerdicts({ subtasks }: Swarm): string[] {
 }
 
 function describeSkipped({ subtasks }: Swarm): string[] {
-  const ids = subtasks.filter((each) => each.skipped).map((each) => each.id);
-  return ids.length > 0 ? [`Skipped: ${listSome(ids, MOST_DETAILS)}`] : [];
+  function line(title: string, status: ShownStatus, label: (subtask: SubTask) => string): string[] {
+    const labels = subtasks.filter((each) => shownStatus(each) === status).map(label);
+    return labels.length > 0 ? [`${title}: ${listSome(labels, MOST_DETAILS)}`] : [];
+  }
+  return [
+    ...line("Ruled out", "ruled_out", (each) => `${each.id} (runs ${conditionLabel(each)})`),
+    ...line("Skipped by a person", "skipped", labelOf),
+    ...line("Rejected", "rejected", labelOf),
+  ];
+}
+
+/** An item's id is only a number, so its name goes with it. */
+function labelOf(subtask: SubTask): string {
+  return subtask.item === null ? subtask.id : `${subtask.id} (${itemName(subtask)})`;
 }
 
 function describeStats(stats: Stats): string[] {
@@ -105,7 +124,7 @@ function describeStats(stats: Stats): string[] {
 
 function describeFailures({ subtasks, steps }: Swarm): string[] {
   const failed = [
-    ...subtasks.map((each) => ({ ...each, explain: explainSubtask })),
+    ...subtasks.map((each) => ({ ...each, id: labelOf(each), explain: explainSubtask })),
     ...steps.map((step) => ({ ...step, id: `(${step.kind})`, explain: explainStep })),
   ].filter(({ status }) => status === "failed" || status === "timed_out");
   const details = failed.slice(0, MOST_DETAILS).map(({ id, status, reason, result, explain }) => {
@@ -129,6 +148,7 @@ function explainStep(cause: string, output: string): string {
 export function describeBranch({ branch, verified, steps, subtasks }: Swarm): string[] {
   const diffstat = steps.find((step) => step.kind === "publish")?.output?.trimEnd();
   const idle = subtasks
+    .filter((each) => !each.for_each)
     .filter(({ status, placement, result }) => status === "completed" && placement === "worktree" && !result?.commit)
     .map(({ id }) => id);
   return [
@@ -152,11 +172,11 @@ async function describeResults(client: Client, swarm: Swarm): Promise<string[]> 
   const details = await Promise.all(
     finals.slice(0, MOST_DETAILS).map(async (each) => {
       const whole = await wholeResult(client, swarm, each);
-      return `${each.id}:\n${indent(whole)}`;
+      return `${labelOf(each)}:\n${indent(whole)}`;
     }),
   );
-  const edits = swarm.repo && swarm.status === "completed" && completed.some((each) => each.placement === "worktree");
-  return [...withRest(details, finals.length, "result"), ...(edits ? ["No file changed, so there is no branch."] : [])];
+  const noBranch = whyNoBranch(swarm);
+  return [...withRest(details, finals.length, "result"), ...(noBranch ? [noBranch] : [])];
 }
 
 function describeSavedWork({ status, subtasks, steps, saved_work }: Swarm): string[] {

@@ -1,12 +1,13 @@
 // What the commands that set a swarm going have in common: reach it, act, and show or follow what comes of it.
 import type { Client } from "../../client/client.ts";
 import type { Budget } from "../../schema/swarm/plan.ts";
-import type { Swarm, SwarmOverview } from "../../schema/swarm/swarm.ts";
+import type { Swarm } from "../../schema/swarm/swarm.ts";
 import { oneLine } from "../../schema/text.ts";
 import { type BudgetFlags, changesBudget, newBudget } from "../budget-flags.ts";
 import { watchInterrupts } from "../interrupt.ts";
 import { withSwarm } from "../reach/find.ts";
 import { print, printJson, say } from "../terminal.ts";
+import { knownUntil } from "./follow.ts";
 import { describeNextSteps } from "./report.ts";
 import { followToEnd } from "./submit.ts";
 
@@ -21,11 +22,6 @@ type Action = (client: Client, id: string, budget: Budget | undefined) => Promis
 
 function standing({ name, status, id }: Swarm): string {
   return `${oneLine(name)} is ${status} (swarm ${id})`;
-}
-
-/** By the server's clock, which also dates the events. */
-function knownUntil({ created_at, stats }: SwarmOverview): string {
-  return new Date(Date.parse(created_at) + stats.wall_time_ms).toISOString();
 }
 
 export function steer(given: string, flags: SteerFlags, act: Action, headline = standing): Promise<void> {

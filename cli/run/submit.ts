@@ -6,12 +6,13 @@ import { plural } from "../../schema/format.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import type { Preview, Swarm, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsAnswer } from "../../schema/swarm/wording.ts";
+import { awaitsAnswer, awaitsApproval } from "../../schema/swarm/wording.ts";
 import type { TemplateStart } from "../../schema/templates/api.ts";
 import { oneLine } from "../../schema/text.ts";
 import { orLostReader } from "../interrupt.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
+import { describeHeldList } from "./approval.ts";
 import { Board } from "./board.ts";
 import { printAgentResult } from "./delegate.ts";
 import { type FollowOptions, follow } from "./follow.ts";
@@ -141,7 +142,8 @@ function leaveToPerson(swarm: Swarm, options: RunOptions): void {
     ? [`To go on after midnight UTC, or with a higher SWARMDEX_DAILY_SPEND_USD: swarmdex resume ${swarm.id}`]
     : [];
   const questions = swarm.subtasks.filter(awaitsAnswer).map((each) => describeOpenQuestion(swarm.id, each));
-  printSummary(swarm, [headline, ...resume, ...questions, ...describeNextSteps(swarm)].join("\n\n"), options);
+  const lists = swarm.subtasks.filter(awaitsApproval).flatMap((each) => describeHeldList(swarm.id, each));
+  printSummary(swarm, [...lists, headline, ...resume, ...questions, ...describeNextSteps(swarm)].join("\n\n"), options);
   process.exitCode = EXIT_NEEDS_PERSON;
 }
 

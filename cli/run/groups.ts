@@ -1,0 +1,43 @@
+// How the terminal shows a found list: one group that stands for its items.
+import { itemId } from "../../schema/swarm/compiled.ts";
+import type { SubTaskOverview } from "../../schema/swarm/swarm.ts";
+import type { ShownStatus } from "../../schema/swarm/wording.ts";
+import { oneLine } from "../../schema/text.ts";
+import { printable, withVisibleControls } from "../terminal.ts";
+
+/** The items that an open group shows, in this order. The others are only counted. */
+const STATES_SHOWN = ["asking", "failed", "timed_out", "running", "pending", "blocked"];
+const MOST_ITEMS_SHOWN = 10;
+const NAME_LENGTH = 60;
+
+/** The items of each group, by its id. A planner's subtasks have a `group` too, but each is work of its own kind. */
+export function itemsByGroup<Task extends Pick<SubTaskOverview, "id" | "for_each" | "group">>(
+  subtasks: readonly Task[],
+): Map<string, Task[]> {
+  const groups = new Map<string, Task[]>();
+  for (const { id, for_each } of subtasks) if (for_each) groups.set(id, []);
+  for (const subtask of subtasks) if (subtask.group) groups.get(subtask.group)?.push(subtask);
+  return groups;
+}
+
+export function itemsToShow<Item>(items: readonly Item[], stateOf: (item: Item) => string): Item[] {
+  const byInterest = STATES_SHOWN.flatMap((state) => items.filter((item) => stateOf(item) === state));
+  return byInterest.slice(0, MOST_ITEMS_SHOWN);
+}
+
+/** A group waits for its items, which to a person means that it runs. */
+export function groupStatus(own: ShownStatus, items: readonly unknown[]): ShownStatus {
+  return items.length > 0 && (own === "blocked" || own === "pending") ? "running" : own;
+}
+
+/** An item's name on one line, without the group's id that it starts with by default. */
+export function itemName({ name, group }: Pick<SubTaskOverview, "name" | "group">): string {
+  const prefix = `${group}: `;
+  const text = oneLine(printable(name.startsWith(prefix) ? name.slice(prefix.length) : name));
+  return text.length > NAME_LENGTH ? `${text.slice(0, NAME_LENGTH - 1)}…` : text;
+}
+
+/** A line for each item, in quotes and with its line breaks and control characters spelt out, so that all of it is seen. */
+export function listLines(group: string, items: readonly string[]): string[] {
+  return items.map((item, index) => `${itemId(group, index)}  ${withVisibleControls(JSON.stringify(item))}`);
+}
