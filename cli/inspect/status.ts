@@ -6,27 +6,27 @@ import type { SubTaskDetail } from "../../schema/swarm/swarm.ts";
 import {
   awaitsAnswer,
   changedFileLines,
+  conditionLabel,
   hasRoundsToShow,
   outputLines,
   resultText,
-  conditionLabel,
-  statusLabel,
   SIDE_WORK_HEADING,
   shownStatus,
   sideWorkLines,
+  statusLabel,
   subtaskCommandFor,
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table, timeCell } from "../columns.ts";
 import type { Reached, SwarmList } from "../reach/swarms.ts";
+import { listLines } from "../run/groups.ts";
 import { waitingLines } from "../run/progress.ts";
 import { describeOpenQuestion, waitsOnlyForPerson } from "../run/questions.ts";
 import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
-import { describeRound } from "./rounds.ts";
-import { cell, cost, taskTable, took } from "./task-table.ts";
-import { listLines } from "../run/groups.ts";
 import { describeUnknowns } from "../run/unknowns.ts";
 import { withVisibleControls } from "../terminal.ts";
+import { describeRound } from "./rounds.ts";
+import { cell, cost, taskTable, took } from "./task-table.ts";
 
 export function describeSwarms({ swarms, stopped = [] }: SwarmList): string {
   const rows = swarms.map(({ id, status, needs_person, counts, created_at, stats, name }) => {

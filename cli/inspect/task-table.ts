@@ -1,5 +1,6 @@
 // The table of a swarm's subtasks and git steps that `swarmdex status` prints.
 import { formatCost, formatDuration, plural } from "../../schema/format.ts";
+import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import type { SubTaskResult } from "../../schema/swarm/subtask.ts";
 import type { StepOverview, SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import {
@@ -14,7 +15,7 @@ import {
 } from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
 import { table } from "../columns.ts";
-import { groupStatus, itemName, itemsByGroup, itemsToShow } from "../run/groups.ts";
+import { groupStatus, itemName, itemsToShow } from "../run/groups.ts";
 import { describeUnknowns } from "../run/unknowns.ts";
 import { printable } from "../terminal.ts";
 
@@ -34,8 +35,7 @@ export function taskTable({ id, subtasks, steps }: SwarmOverview, showsAll: bool
   for (const subtask of subtasks.toSorted((a, b) => a.stage - b.stage)) {
     if (subtask.group && groups.has(subtask.group)) continue;
     const items = groups.get(subtask.id);
-    const hasList = items && (items.length > 0 || subtask.status === "completed");
-    if (!hasList) {
+    if (!items) {
       rows.push(subtaskRow(subtask));
       continue;
     }

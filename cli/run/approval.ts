@@ -2,8 +2,9 @@
 import type { Client } from "../../client/client.ts";
 import { ApiError } from "../../client/errors.ts";
 import { plural } from "../../schema/format.ts";
-import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import { outputsInTexts, pathOf, sourcesOf } from "../../schema/swarm/compiled.ts";
+import { itemsByGroup } from "../../schema/swarm/group-items.ts";
+import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { resultText, subtaskCommandFor } from "../../schema/swarm/wording.ts";
@@ -24,8 +25,10 @@ export function isHeldPlan({ id, status }: SubTaskOverview): boolean {
 /** The completed subtasks that `held` stands on, directly or not, the nearest first. */
 export function workBefore({ subtasks }: SwarmOverview, held: SubTaskOverview): SubTaskOverview[] {
   const byId = new Map(subtasks.map((each) => [each.id, each]));
+  const groups = itemsByGroup(subtasks);
   const ids = new Set(held.dependencies);
   for (const id of ids) {
+    for (const item of groups.get(id) ?? []) ids.add(item.id);
     for (const dependency of byId.get(id)?.dependencies ?? []) ids.add(dependency);
   }
   return [...ids].flatMap((id) => byId.get(id) ?? []).filter(({ status }) => status === "completed");
@@ -37,7 +40,7 @@ export async function describeApproval(client: Client, swarm: SwarmOverview, hel
     const { writeSwarmFile } = await import("../../formats/swarm-file/write.ts");
     return `The plan waits for approval:\n${quoteExactly(writeSwarmFile(await client.plan(swarm.id)))}`;
   }
-  const before = workBefore(swarm, held).filter(({ id, result, for_each }) => result?.commit || (held.dependencies.includes(id) && !for_each));
+  const before = workBefore(swarm, held).filter((each) => each.result?.commit || isReadBy(held, each));
   const shown = before.slice(0, MOST_SUBTASKS).reverse();
   const others = before.slice(MOST_SUBTASKS).map(({ id }) => id);
   const work = await Promise.all(shown.map((each) => describeWork(client, swarm.id, each)));
@@ -51,6 +54,12 @@ export async function describeApproval(client: Client, swarm: SwarmOverview, hel
     ...(await describeOutputsRead(client, swarm.id, detail)),
     `${held.id} waits for approval. Its ${what}:\n${quoteExactly(run ?? instruction)}`,
   ].join("\n\n");
+}
+
+/** A subtask gets the results of its dependencies, and in place of a group those of its items. */
+function isReadBy({ dependencies }: SubTaskOverview, { id, group, for_each }: SubTaskOverview): boolean {
+  const isItem = group !== null && group !== PLANNER_ID;
+  return !for_each && (dependencies.includes(id) || (isItem && dependencies.includes(group)));
 }
 
 /** Nothing for a subtask that is no group. */

@@ -1,13 +1,23 @@
 // The table of subtasks that a terminal shows while a swarm runs.
 import { formatDuration } from "../../schema/format.ts";
 import type { SwarmEvent } from "../../schema/swarm/events.ts";
+import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsAnswer, conditionLabel, itemCountsLabel, roundLabel, type ShownStatus, STATUSES_BY_INTEREST, shownStatus, statusLabel } from "../../schema/swarm/wording.ts";
+import {
+  awaitsAnswer,
+  conditionLabel,
+  itemCountsLabel,
+  roundLabel,
+  type ShownStatus,
+  STATUSES_BY_INTEREST,
+  shownStatus,
+  statusLabel,
+} from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
 import { firstLine, table } from "../columns.ts";
 import { printable } from "../terminal.ts";
-import { groupStatus, itemName, itemsByGroup, itemsToShow } from "./groups.ts";
+import { groupStatus, itemName, itemsToShow } from "./groups.ts";
 import { describeUnknowns } from "./unknowns.ts";
 
 interface Row {
@@ -141,7 +151,16 @@ export class Board {
   #rowOfStep(kind: string): Row {
     const id = `(${kind})`;
     const order = kind === "resolve" ? -1 : Number.MAX_SAFE_INTEGER;
-    const row = this.#rows.get(id) ?? { section: GIT_SECTION, order, id, agent: "", status: "pending", reason: null, for_each: null, group: null };
+    const row = this.#rows.get(id) ?? {
+      section: GIT_SECTION,
+      order,
+      id,
+      agent: "",
+      status: "pending",
+      reason: null,
+      for_each: null,
+      group: null,
+    };
     this.#rows.set(id, row);
     return row;
   }
@@ -178,8 +197,7 @@ function foldGroups(rows: readonly Row[]): Drawn[] {
   return rows.flatMap((row): Drawn[] => {
     if (row.group && groups.has(row.group)) return [];
     const items = groups.get(row.id);
-    const hasList = items && (items.length > 0 || row.status === "completed");
-    if (!hasList) return [drawRow(row)];
+    if (!items) return [drawRow(row)];
     const open = itemsToShow(items, stateOf).map((item) => ({ ...drawRow(item), isItem: true }));
     const status = groupStatus(row.status, items);
     // No item is shown without its group.

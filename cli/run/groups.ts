@@ -10,16 +10,6 @@ const STATES_SHOWN = ["asking", "failed", "timed_out", "running", "pending", "bl
 const MOST_ITEMS_SHOWN = 10;
 const NAME_LENGTH = 60;
 
-/** The items of each group, by its id. A planner's subtasks have a `group` too, but each is work of its own kind. */
-export function itemsByGroup<Task extends Pick<SubTaskOverview, "id" | "for_each" | "group">>(
-  subtasks: readonly Task[],
-): Map<string, Task[]> {
-  const groups = new Map<string, Task[]>();
-  for (const { id, for_each } of subtasks) if (for_each) groups.set(id, []);
-  for (const subtask of subtasks) if (subtask.group) groups.get(subtask.group)?.push(subtask);
-  return groups;
-}
-
 export function itemsToShow<Item>(items: readonly Item[], stateOf: (item: Item) => string): Item[] {
   const byInterest = STATES_SHOWN.flatMap((state) => items.filter((item) => stateOf(item) === state));
   return byInterest.slice(0, MOST_ITEMS_SHOWN);

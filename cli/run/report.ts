@@ -2,6 +2,7 @@
 import type { Client } from "../../client/client.ts";
 import { formatCost, formatDuration, plural } from "../../schema/format.ts";
 import { formatCount } from "../../schema/limits.ts";
+import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 import {
   NOT_VERIFIED,
@@ -17,9 +18,9 @@ import {
   resultText,
   retryCommandFor,
   SAVED_WORK_HEADING,
+  type ShownStatus,
   SIDE_WORK_HEADING,
   savedWorkLabel,
-  type ShownStatus,
   shownStatus,
   sideWorkLines,
   verdictLabel,
@@ -42,7 +43,14 @@ export function describeConfinement(confined: boolean): string[] {
 
 export function describePreview({ name, stages, confined, subtasks }: Preview): string {
   const inOrder = subtasks.toSorted((a, b) => a.stage - b.stage);
-  const rows = inOrder.map((each) => [String(each.stage), each.for_each ? `${each.id}-*` : each.id, each.agent ?? "(run)", each.model ?? "-", each.placement, each.why]);
+  const rows = inOrder.map((each) => [
+    String(each.stage),
+    each.for_each ? `${each.id}-*` : each.id,
+    each.agent ?? "(run)",
+    each.model ?? "-",
+    each.placement,
+    each.why,
+  ]);
   const unknowns = inOrder.map((each) => [each.id, describeUnknowns(each)]).filter(([, text]) => text);
   return [
     `${oneLine(name)}: ${plural(subtasks.length, "subtask")} in ${plural(stages, "stage")}. Nothing was run.`,
@@ -168,6 +176,9 @@ export function describeSideWork({ subtasks }: Swarm): string[] {
 async function describeResults(client: Client, swarm: Swarm): Promise<string[]> {
   const completed = swarm.subtasks.filter((each) => each.status === "completed");
   const used = new Set(completed.flatMap((each) => each.dependencies));
+  for (const [group, items] of itemsByGroup(swarm.subtasks)) {
+    if (used.has(group)) for (const item of items) used.add(item.id);
+  }
   const finals = completed.filter((each) => !used.has(each.id) && resultText(each.result));
   const details = await Promise.all(
     finals.slice(0, MOST_DETAILS).map(async (each) => {

@@ -242,6 +242,8 @@ export const previewSchema = z
         placement: placementSchema,
         keyword: z.string().nullable(),
         why: z.string(),
+        ...subtaskSchema.pick({ for_each: true, max_items: true, when: true, unless: true }).shape,
+        reads: z.array(z.string()).default([]).describe("The outputs in its texts, as `outputs.ID.NAME`."),
       }),
     ),
     warnings: z.array(z.string()),

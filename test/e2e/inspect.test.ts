@@ -151,7 +151,7 @@ test("a failure offers a redo and skips, and what is skipped reads as skipped", 
     "--skip-unfinished",
   ]);
   const finished = await cli("retry", id, "--skip-unfinished", "-f");
-  expect([finished.exitCode, finished.stdout]).toEqual([0, expect.stringContaining("Skipped: bad")]);
+  expect([finished.exitCode, finished.stdout]).toEqual([0, expect.stringContaining("Skipped by a person: bad")]);
   expect((await cli("status", id)).stdout).toMatch(/bad +skipped/);
   for (const flags of [
     ["--after", "bad="],

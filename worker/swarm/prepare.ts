@@ -1,6 +1,7 @@
 // A plan against the catalog and this deployment: its agents pinned, and each subtask placed.
 import { canWrite } from "../../schema/catalog/agent.ts";
 import { limitsNeeded } from "../../schema/runner/executors.ts";
+import { outputsInTexts, pathOf } from "../../schema/swarm/compiled.ts";
 import { isConfined } from "../../schema/swarm/confinement.ts";
 import {
   DEFAULT_AGENT,
@@ -141,7 +142,7 @@ export async function previewSwarm(env: Env, written: Plan, promptOf?: string): 
     catalog_version,
     confined: isConfined(plan),
     subtasks: planned.map((each) => {
-      const { id, stage, dependencies, placement } = each.subtask;
+      const { id, stage, dependencies, placement, for_each, max_items, when, unless, compiled } = each.subtask;
       const { keyword, why } = each.placedByAgent
         ? { keyword: null, why: "the agent asks for a worktree" }
         : decideWorktree(each.subtask);
@@ -154,6 +155,11 @@ export async function previewSwarm(env: Env, written: Plan, promptOf?: string): 
         placement,
         keyword,
         why,
+        for_each,
+        max_items,
+        when,
+        unless,
+        reads: [...new Set(outputsInTexts(compiled).map(pathOf))],
       };
     }),
     warnings,
