@@ -12,6 +12,8 @@ import type { SubTask } from "../../schema/swarm/subtask.ts";
 import { cutText } from "../../schema/text.ts";
 import { attemptId } from "../exchange.ts";
 import { brieferFor } from "./briefing.ts";
+import { IncompleteInputError } from "./cut-input.ts";
+import { filledInstruction, type SpecFiller, specFillerFor } from "./filled-spec.ts";
 import { asReview, withEarlierWork } from "./round-texts.ts";
 import type { HeldAttempt } from "./rules/attempt-log.ts";
 import { headsBehind, startingPoints } from "./rules/heads.ts";
@@ -29,26 +31,31 @@ import { withSpec } from "./view/texts.ts";
 const STOPPING_SECONDS = 15;
 const GIT_SECONDS = 900;
 
-/** An assignment but for its agent, whose prompt has to be loaded. */
+/** An assignment but for its agent, whose prompt has to be loaded. It may throw an `IncompleteInputError`. */
 export type Drafter = (swarm: SwarmState, held: HeldAttempt) => Assignment;
 
 /** Reads the specs of `tasks` together. */
 export function drafterFor(tasks: Task[], texts: SwarmTexts): Drafter {
   const specOf = texts.specsOf(tasks);
+  const fill = specFillerFor(texts);
   // Subtasks that are ready together mostly depend on the same ones.
   let last: { query: string; outputs: Outputs } | undefined;
   const draftAlone: Drafter = (swarm, held) => {
-    const shown = withSpec(held.task, specOf(held.task));
+    const spec = fill(swarm, specOf(held.task));
+    if (!spec.ok) throw new IncompleteInputError(`It was not run: ${spec.detail}`);
+    const shown = withSpec(held.task, spec.value);
     const { tickets, maxBytes } = dependencyQuery(shown);
     const query = `${maxBytes} ${tickets}`;
     if (last?.query !== query) last = { query, outputs: texts.outputs(tickets, maxBytes) };
     const subtask = renderWhole(shown, last.outputs);
-    if (held.attempt.phase === "work")
-      return draft(swarm, held, shown.spec, withEarlierWork(shown, subtask, texts), texts);
+    if (held.task.node.role === "resolver") {
+      subtask.context.metadata.instructions = instructionsOf(swarm, held.task.dependencies, texts, fill);
+    }
+    if (held.attempt.phase === "work") return draft(swarm, held, shown.spec, withEarlierWork(shown, subtask, texts));
     const review = asReview(shown, subtask, texts, swarm.config.needs[shown.state.need]?.edge ?? false);
-    return draft(swarm, held, review, review, texts);
+    return draft(swarm, held, review, review);
   };
-  const brief = brieferFor(texts);
+  const brief = brieferFor(texts, fill);
   return (swarm, held) => {
     const assignment = draftAlone(swarm, held);
     // Commands and git steps have no use for a briefing, and read no rows for one.
@@ -62,11 +69,9 @@ function draft(
   { task, attempt }: HeldAttempt,
   spec: TaskSpec,
   subtask: SubTask,
-  texts: SwarmTexts,
 ): Assignment {
   const { header, config } = swarm;
   if (task.node.role !== "planner") subtask.context.parent_task ??= config.description;
-  if (task.node.role === "resolver") subtask.context.metadata.instructions = instructionsOf(task.dependencies, texts);
   subtask.setup = effectiveSetup(spec, config.setup);
   const attempt_id = attemptId(header.id, attempt.ticket);
   return {
@@ -88,10 +93,11 @@ function draft(
   };
 }
 
-function instructionsOf(sides: readonly Task[], texts: SwarmTexts): Record<string, string> {
+function instructionsOf(swarm: SwarmState, sides: readonly Task[], texts: SwarmTexts, fill: SpecFiller): Record<string, string> {
   const share = Math.floor(LIMITS.instructionBytes / sides.length);
   const specOf = texts.specsOf(sides);
-  return Object.fromEntries(sides.map((side) => [side.node.id, cutText(specOf(side).instruction, share)]));
+  const instructionOf = (side: Task): string => cutText(filledInstruction(swarm, specOf(side), fill), share);
+  return Object.fromEntries(sides.map((side) => [side.node.id, instructionOf(side)]));
 }
 
 function workspaceOf(swarm: SwarmState, task: Task, spec: TaskSpec, attempt: string): Workspace | null {

@@ -1,6 +1,8 @@
 // Fills the briefing of an agent's assignment, from a bounded number of rows however large the swarm is.
 import { BRIEFING_LIMITS, type BriefedDependency, type Briefing } from "../../schema/runner/briefing.ts";
 import { byteLength, cutText, fairShare } from "../../schema/text.ts";
+import { filledInstruction, type SpecFiller } from "./filled-spec.ts";
+import { isGroup, throughGroups } from "./rules/groups.ts";
 import type { SwarmState, Task } from "./rules/state.ts";
 import { acceptedWork, isSkipped } from "./rules/task-facts.ts";
 import type { SwarmTexts } from "./storage/store.ts";
@@ -54,13 +56,21 @@ export function composeBriefing<Neighbour>(around: Surroundings<Neighbour>): Bri
 export type Briefer = (swarm: SwarmState, task: Task) => Briefing;
 
 /** For one batch of assignments, which mostly have the same neighbours: each text is read once, and kept short. */
-export function brieferFor(texts: SwarmTexts): Briefer {
+export function brieferFor(texts: SwarmTexts, fill: SpecFiller): Briefer {
   const instructions = new Map<Task, string>();
   const changes = new Map<number, Changes>();
 
-  function instructionOf(task: Task): Briefing["siblings"][number] {
-    const instruction =
-      instructions.get(task) ?? cutText(texts.specsOf([task])(task).instruction, BRIEFING_LIMITS.instructionBytes);
+  function readInstruction(swarm: SwarmState, task: Task): string {
+    const spec = texts.specsOf([task])(task);
+    const hasItsValues = task.unmet === 0;
+    const instruction = hasItsValues ? filledInstruction(swarm, spec, fill) : spec.instruction;
+    // The items of a list differ in nothing else, and only the start of an instruction may be shown.
+    const lead = typeof spec.item === "string" ? `For the item ${JSON.stringify(spec.item)}: ` : "";
+    return cutText(lead + instruction, BRIEFING_LIMITS.instructionBytes);
+  }
+
+  function instructionOf(swarm: SwarmState, task: Task): Briefing["siblings"][number] {
+    const instruction = instructions.get(task) ?? readInstruction(swarm, task);
     instructions.set(task, instruction);
     return { id: task.node.id, instruction };
   }
@@ -84,10 +94,10 @@ export function brieferFor(texts: SwarmTexts): Briefer {
       self: task,
       verify: swarm.config.verify,
       stage: swarm.stages[task.state.stage]?.tasks ?? [],
-      dependencies: task.dependencies,
-      // The planner's instruction is swarmdex's own text, and says nothing of the work.
-      isShown: (other) => !isSkipped(other) && other.node.role !== "planner",
-      instructionOf,
+      dependencies: throughGroups(task.dependencies),
+      // The planner's instruction is swarmdex's own text, and says nothing of the work. A group's is in its items.
+      isShown: (other) => !isSkipped(other) && other.node.role !== "planner" && !isGroup(other),
+      instructionOf: (other) => instructionOf(swarm, other),
       changesOf,
     });
 }

@@ -5,6 +5,9 @@ import { listSome, wasCut } from "../../schema/text.ts";
 
 const CURE = "Pass that much in a file, and send output that is only a log to stderr (>&2)";
 
+/** A value does not fit where the subtask wants it. That is the subtask's failure, and no fault of swarmdex. */
+export class IncompleteInputError extends Error {}
+
 /** Why a command must not be run with the results that it is given, or `null` if it has them whole. */
 export function whyInputIsIncomplete({ run, context, truncated }: SubTask): string | null {
   if (run === null) return null;

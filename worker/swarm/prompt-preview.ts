@@ -1,7 +1,11 @@
 // The prompts of a subtask's first round, as a plan alone gives them. What only a run can tell is marked.
 import { nearestName } from "../../schema/near-miss.ts";
 import { systemPrompt, taskPrompt } from "../../schema/runner/prompt.ts";
+import { outputsInTexts, pathOf, sourcesOf } from "../../schema/swarm/compiled.ts";
+import type { OutputValues } from "../../schema/swarm/outputs.ts";
 import type { Plan, PlannedSubTask } from "../../schema/swarm/plan.ts";
+import { fillTexts, subtaskForItem } from "../../schema/swarm/references.ts";
+import type { SubTask } from "../../schema/swarm/subtask.ts";
 import type { PromptPreview } from "../../schema/swarm/swarm.ts";
 import { type PinnedAgent, spawnAgent } from "../catalog/spawn.ts";
 import type { Env } from "../env.ts";
@@ -18,6 +22,20 @@ interface PlacedPlan {
 
 function unknown(what: string): string {
   return `[not known until it runs: ${what}]`;
+}
+
+/** The subtask as an attempt would get it, with a mark for each value. A group stands for its first item. */
+function withUnknownValues(written: SubTask): SubTask {
+  const subtask = written.for_each ? subtaskForItem(written, unknown("its item"), 0) : written;
+  const outputs = new Map<string, OutputValues>();
+  for (const reference of outputsInTexts(subtask.compiled)) {
+    for (const id of sourcesOf(reference).slice(0, 1)) {
+      outputs.set(id, { ...outputs.get(id), [reference.output]: unknown(pathOf(reference)) });
+    }
+  }
+  const filled = fillTexts(subtask, (id) => outputs.get(id) ?? null);
+  if (!filled.ok) throw new HttpProblem(422, "invalid_plan", filled.detail);
+  return filled.value;
 }
 
 function findSubtask(planned: readonly PlannedSubTask[], id: string): PlannedSubTask {
@@ -52,8 +70,11 @@ export async function previewPrompt(env: Env, placed: PlacedPlan, id: string): P
   });
   const context = structuredClone(self.subtask.context);
   if (!plan.goal) context.parent_task ??= purposeOf(plan);
-  for (const { subtask } of dependencies) context.dependency_results[subtask.id] = unknown("its result");
-  const subtask = { ...self.subtask, context, setup: effectiveSetup(self.subtask, plan.setup ?? null) };
+  for (const { subtask } of dependencies) {
+    context.dependency_results[subtask.id] = unknown(subtask.for_each ? "the result of each of its items" : "its result");
+  }
+  const setup = effectiveSetup(self.subtask, plan.setup ?? null);
+  const subtask = { ...withUnknownValues(self.subtask), context, setup };
 
   const readOnly = subtask.placement !== "worktree";
   const skillsRoot = unknown("the folder of the agent's skills");

@@ -17,7 +17,7 @@ import {
   type Ticketed,
 } from "../exchange.ts";
 import { type Drafter, drafterFor, limitMs } from "./assignment.ts";
-import { whyInputIsIncomplete } from "./cut-input.ts";
+import { IncompleteInputError, whyInputIsIncomplete } from "./cut-input.ts";
 import type { DailyCap } from "./daily-cap.ts";
 import { Outboxes, type OutboxPorts } from "./outboxes.ts";
 import { advance } from "./rules/advance.ts";
@@ -182,8 +182,11 @@ export class SwarmShell implements SwarmPort {
       objection = bytes > ASSIGNMENT_BYTES ? ASSIGNMENT_TOO_LARGE : whyInputIsIncomplete(assignment.subtask);
       if (objection === null) return { ticket: ticketed.ticket, json, bytes, limitMs: limitMs(assignment) };
     } catch (error) {
-      this.ports.onError("assignment_failed", error);
-      objection = `The assignment could not be made: ${messageOf(error)}`;
+      if (error instanceof IncompleteInputError) objection = error.message;
+      else {
+        this.ports.onError("assignment_failed", error);
+        objection = `The assignment could not be made: ${messageOf(error)}`;
+      }
     }
     this.#applyOrFail(settling([{ about: ticketed, rule: (tx) => abandon(tx, ticketed, objection) }]), {
       about: ticketed,
