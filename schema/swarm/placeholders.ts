@@ -79,6 +79,13 @@ export function replacePlaceholders(text: string, replace: Resolve<string>, lite
   return splitText(text, replace, literal).join("");
 }
 
+/** Adds a mark to each placeholder and escape whose path is text, so that it is read as it is written now. */
+export function escapePlaceholders(text: string, isText: (path: string) => boolean): string {
+  return text.replace(PLACEHOLDER, (written: string, _marks: string, path: string) =>
+    isText(path.trim()) ? written.replace("{{", "{{!") : written,
+  );
+}
+
 /** Ends a refusal, for whoever meant the braces as text. */
 export function escapeHint(path: string): string {
   return `To keep it as text, write {{! ${path} }}`;

@@ -3,7 +3,10 @@ import { z } from "zod";
 import { MASK } from "../mask.ts";
 import { describeIssues } from "../problem.ts";
 import { fenceFor, messageOf } from "../text.ts";
+import { escapePlaceholders } from "./placeholders.ts";
 import { type Checked, type FindAgent, type PlannedSubTask, parsePlan, planSubtasks } from "./plan.ts";
+import { withItemsLimited, withQuotesEscaped } from "./planner-references.ts";
+import { ONE_OUTPUT } from "./subtask.ts";
 
 export const PLANNER_ID = "plan";
 
@@ -31,6 +34,9 @@ function rulesFor({ check, mayReview, notReviewing, onlyReading, onlyEditing }: 
     "A subtask starts from the edits of those that it depends on and reads their results. Its instruction must be complete in itself.",
     "Set needs_worktree to true for a subtask that changes files or runs commands, and to false for one that only reads.",
     "All edits are merged and checked at the end. Plan no subtask for that.",
+    'If the work hangs on something that must be found out first, let a subtask declare it: "outputs": {"NAME": {"type": "list", "description": "..."}}. The types are string, number, boolean and list. A subtask that depends on it may have {{ outputs.ID.NAME }} in its instruction.',
+    'Add "for_each": "{{ outputs.ID.NAME }}" to run a subtask once for each item of a list, with {{ item }} in its instruction. Its items count as subtasks: "max_items" is the most that it takes, by default all that the limit leaves, and a longer list fails.',
+    'Add "when" or "unless", each "{{ outputs.ID.NAME }}" and nothing else, to run a subtask only if that output says yes, or no. false, 0 and an empty text or list say no. Its dependents run either way.',
   ];
   if (onlyReading.length > 0) rules.push(`These agents can only read here: ${onlyReading.join(", ")}.`);
   if (onlyEditing.length > 0) rules.push(`These agents need needs_worktree: true here: ${onlyEditing.join(", ")}.`);
@@ -89,6 +95,11 @@ const draftSchema = z.strictObject({
       // Never a command, even for an agent with a shell: a check is not held to the bans that only a runner knows of.
       check: z.boolean("Expected true or false. A plan cannot give a command").nullish(),
       review: z.unknown().optional(),
+      outputs: z.unknown().optional(),
+      for_each: z.string(`${ONE_OUTPUT}. For a list that you know, write a subtask for each item`).nullish(),
+      max_items: z.int().min(1).nullish(),
+      when: z.unknown().optional(),
+      unless: z.unknown().optional(),
     }),
   ),
 });
@@ -118,15 +129,14 @@ export function readPlannerAnswer(
   if (!json.ok) return json;
   const draft = draftSchema.safeParse(Array.isArray(json.value) ? { subtasks: json.value } : json.value);
   if (!draft.success) return { ok: false, detail: describeIssues(draft.error) };
-  const count = draft.data.subtasks.length;
-  if (count === 0 || count > maxSubtasks) {
-    return { ok: false, detail: `It has ${count} subtasks, and needs from 1 to max_subtasks, which is ${maxSubtasks}` };
-  }
+  const limited = withItemsLimited(draft.data.subtasks, maxSubtasks);
+  if (!limited.ok) return limited;
   if (check === null && draft.data.subtasks.some((subtask) => subtask.check)) {
     return { ok: false, detail: "This swarm has no check to offer. Leave `check` out" };
   }
-  const subtasks = draft.data.subtasks.map((subtask) => ({ ...subtask, check: subtask.check ? check : null }));
-  // A planner may quote the goal or the code, whatever braces they hold.
-  const plan = parsePlan({ subtasks, literal: true });
+  // The check's own escapes were read when the swarm was submitted.
+  const command = check && escapePlaceholders(check, () => true);
+  const subtasks = withQuotesEscaped(limited.value).map((each) => ({ ...each, check: each.check ? command : null }));
+  const plan = parsePlan({ subtasks });
   return plan.ok ? planSubtasks(plan.value, findAgent, now) : plan;
 }

@@ -64,12 +64,7 @@ export function drafterFor(tasks: Task[], texts: SwarmTexts): Drafter {
   };
 }
 
-function draft(
-  swarm: SwarmState,
-  { task, attempt }: HeldAttempt,
-  spec: TaskSpec,
-  subtask: SubTask,
-): Assignment {
+function draft(swarm: SwarmState, { task, attempt }: HeldAttempt, spec: TaskSpec, subtask: SubTask): Assignment {
   const { header, config } = swarm;
   if (task.node.role !== "planner") subtask.context.parent_task ??= config.description;
   subtask.setup = effectiveSetup(spec, config.setup);
@@ -93,7 +88,12 @@ function draft(
   };
 }
 
-function instructionsOf(swarm: SwarmState, sides: readonly Task[], texts: SwarmTexts, fill: SpecFiller): Record<string, string> {
+function instructionsOf(
+  swarm: SwarmState,
+  sides: readonly Task[],
+  texts: SwarmTexts,
+  fill: SpecFiller,
+): Record<string, string> {
   const share = Math.floor(LIMITS.instructionBytes / sides.length);
   const specOf = texts.specsOf(sides);
   const instructionOf = (side: Task): string => cutText(filledInstruction(swarm, specOf(side), fill), share);

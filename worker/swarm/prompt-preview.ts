@@ -71,7 +71,9 @@ export async function previewPrompt(env: Env, placed: PlacedPlan, id: string): P
   const context = structuredClone(self.subtask.context);
   if (!plan.goal) context.parent_task ??= purposeOf(plan);
   for (const { subtask } of dependencies) {
-    context.dependency_results[subtask.id] = unknown(subtask.for_each ? "the result of each of its items" : "its result");
+    context.dependency_results[subtask.id] = unknown(
+      subtask.for_each ? "the result of each of its items" : "its result",
+    );
   }
   const setup = effectiveSetup(self.subtask, plan.setup ?? null);
   const subtask = { ...withUnknownValues(self.subtask), context, setup };
