@@ -13,13 +13,13 @@ import {
   SIDE_WORK_HEADING,
   shownStatus,
   sideWorkLines,
-  statusLabel,
   subtaskCommandFor,
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table, timeCell } from "../columns.ts";
 import type { Reached, SwarmList } from "../reach/swarms.ts";
 import { listLines } from "../run/groups.ts";
+import { describeLeftOut } from "../run/left-out.ts";
 import { waitingLines } from "../run/progress.ts";
 import { describeOpenQuestion, waitsOnlyForPerson } from "../run/questions.ts";
 import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
@@ -93,8 +93,9 @@ export function describeSubtask(swarmId: string, subtask: SubTaskDetail): string
   const inRound = round > 1 ? ` in round ${round}` : "";
   const inReview = subtask.phase === "review" && !hasEnded(subtask.status) ? ", in review" : "";
   const why = reason ? `: ${oneLine(reason).slice(0, 300)}` : "";
+  const status = shownStatus(subtask);
   return [
-    `${id} ${statusLabel(shownStatus(subtask))}${inRound}${inReview}${why}`,
+    subtask.skipped_by ? `${id} ${describeLeftOut(status, reason)}` : `${id} ${status}${inRound}${inReview}${why}`,
     ...Object.entries(sections).flatMap(([title, text]) => (text?.trim() ? [`${title}:\n${indent(text)}`] : [])),
     ...rounds.map((each) => describeRound(swarmId, id, each)),
     ...(awaitsAnswer(subtask) ? [`To answer: ${subtaskCommandFor("answer", swarmId, id)}`] : []),

@@ -15,7 +15,7 @@ import {
 } from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
 import { table } from "../columns.ts";
-import { groupStatus, itemName, itemsToShow } from "../run/groups.ts";
+import { groupStatus, itemName, itemsToShow, MOST_ITEMS_SHOWN } from "../run/groups.ts";
 import { describeUnknowns } from "../run/unknowns.ts";
 import { printable } from "../terminal.ts";
 
@@ -27,7 +27,7 @@ export const cost = (usd: number | null | undefined): string => (typeof usd === 
 export const took = (result: Pick<SubTaskResult, "execution_time_ms"> | null): string =>
   typeof result?.execution_time_ms === "number" ? formatDuration(result.execution_time_ms) : "-";
 
-/** A group has under it the items that need a look, or with `showsAll` every one. */
+/** Of a long list only the items that need a look have a row, unless it `showsAll`. */
 export function taskTable({ id, subtasks, steps }: SwarmOverview, showsAll: boolean): string {
   const groups = itemsByGroup(subtasks);
   const rows: string[][] = [];
@@ -39,7 +39,8 @@ export function taskTable({ id, subtasks, steps }: SwarmOverview, showsAll: bool
       rows.push(subtaskRow(subtask));
       continue;
     }
-    const shown = showsAll ? items : itemsToShow(items, (item) => (awaitsAnswer(item) ? "asking" : item.status));
+    const isWhole = showsAll || items.length <= MOST_ITEMS_SHOWN;
+    const shown = isWhole ? items : itemsToShow(items, (item) => (awaitsAnswer(item) ? "asking" : item.status));
     hidden += items.length - shown.length;
     rows.push(groupRow(subtask, items), ...shown.map(itemRow));
   }

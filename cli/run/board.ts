@@ -18,6 +18,7 @@ import { oneLine } from "../../schema/text.ts";
 import { firstLine, table } from "../columns.ts";
 import { printable } from "../terminal.ts";
 import { groupStatus, itemName, itemsToShow } from "./groups.ts";
+import { describeLeftOut } from "./left-out.ts";
 import { describeUnknowns } from "./unknowns.ts";
 
 interface Row {
@@ -227,7 +228,7 @@ function remarkOf({ status, asks, reason, sentBackFor, unknowns, condition }: Ro
   if (asks) return "Waiting for an answer";
   if (status === "blocked") return unknowns ?? "";
   if (status === "ruled_out") return `${statusLabel(status)}: it runs ${condition}`;
-  if (status === "skipped" || status === "rejected") return reason ?? statusLabel(status);
+  if (status === "skipped" || status === "rejected") return describeLeftOut(status, reason);
   return reason ?? sentBackFor ?? "";
 }
 

@@ -7,7 +7,7 @@ import { printable, withVisibleControls } from "../terminal.ts";
 
 /** The items that an open group shows, in this order. The others are only counted. */
 const STATES_SHOWN = ["asking", "failed", "timed_out", "running", "pending", "blocked"];
-const MOST_ITEMS_SHOWN = 10;
+export const MOST_ITEMS_SHOWN = 10;
 const NAME_LENGTH = 60;
 
 export function itemsToShow<Item>(items: readonly Item[], stateOf: (item: Item) => string): Item[] {

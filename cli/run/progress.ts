@@ -10,13 +10,13 @@ import {
   awaitsApproval,
   roundLabel,
   shownStatus,
-  statusLabel,
   subtaskCommandFor,
 } from "../../schema/swarm/wording.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { firstLine } from "../columns.ts";
 import { printable, say } from "../terminal.ts";
 import { GroupLog } from "./group-log.ts";
+import { describeLeftOut } from "./left-out.ts";
 
 export interface Progress {
   event(event: SwarmEvent): void;
@@ -95,8 +95,10 @@ function describeChange(event: Extract<SwarmEvent, { type: "subtask" | "step" }>
   const onlyWaits = event.status !== "running" && !hasEnded(event.status) && !event.attempt_id;
   if (onlyWaits) return null;
   const round = event.type === "subtask" && roundLabel(event);
+  const isLeftOut = event.type === "subtask" && event.skipped_by;
+  if (isLeftOut) return `${who} ${describeLeftOut(shownStatus(event), event.reason)}`;
   // An attempt's task goes back to `blocked` for a question, for a repair, or when what it stands on is redone.
-  const what = event.status === "blocked" ? "paused" : statusLabel(shownStatus(event));
+  const what = event.status === "blocked" ? "paused" : shownStatus(event);
   const where = event.status === "running" && event.runner ? ` on ${oneLine(event.runner)}` : "";
   const reason = event.type === "step" && event.reason ? firstLine(event.reason) : event.reason;
   return `${who} ${what}${where}${round ? ` (${round})` : ""}${afterColon(reason)}`;
