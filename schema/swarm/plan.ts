@@ -22,6 +22,7 @@ import {
   timeoutSchema,
   verifySchema,
 } from "./subtask.ts";
+import { worktreeByOwnWords } from "./worktree-rule.ts";
 
 export const poolNameSchema = z.string().regex(/^[\w-]{1,64}$/, "Expected up to 64 letters, digits, '_' or '-'");
 export const layerNameSchema = z
@@ -184,7 +185,7 @@ export function planSubtasks(plan: Plan, findAgent: FindAgent, now = new Date())
     }
     subtask.max_steps = given.max_steps ?? defaults?.max_steps ?? subtask.max_steps;
     const placedByAgent = subtask.needs_worktree === null && defaults?.needs_worktree === true;
-    const { default_worktree } = given;
+    const default_worktree = given.default_worktree ?? worktreeByOwnWords(given);
     const byDefault =
       default_worktree === "agent" ? (defaults?.needs_worktree ?? defaults?.may_edit) : default_worktree;
     if (placedByAgent) subtask.placement = "worktree";

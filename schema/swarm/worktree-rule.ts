@@ -1,4 +1,5 @@
-import type { SubTask } from "./subtask.ts";
+import { isReference } from "./compiled.ts";
+import type { ParsedSubTaskInput, SubTask } from "./subtask.ts";
 
 const READ_ONLY = "research review analy audit plan fact summari search explore docs read-only";
 const MUTATING =
@@ -35,4 +36,14 @@ export function decideWorktree({ needs_worktree, specialty, instruction, check }
 
 export function needsWorktree(subtask: WorktreeFacts): boolean {
   return decideWorktree(subtask).worktree;
+}
+
+/**
+ * For an instruction that takes an output or an item: what its author's own words say. That is final, since a value
+ * could talk a read-only agent into trying to write, which would otherwise earn it a worktree.
+ */
+export function worktreeByOwnWords({ specialty = null, compiled }: ParsedSubTaskInput): boolean | null {
+  if (!compiled?.instruction) return null;
+  const instruction = compiled.instruction.filter((part) => !isReference(part)).join(" ");
+  return needsWorktree({ specialty, instruction });
 }

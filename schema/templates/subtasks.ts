@@ -11,7 +11,7 @@ import {
 import type { CompiledText } from "../swarm/compiled.ts";
 import { type Draft, ENV_BYTES, fillDrafts, NAME_BYTES } from "../swarm/fill.ts";
 import { type Copy, countCopies, makeCopies } from "../swarm/for-each.ts";
-import { readEscapes, splitText, WELL_FORMED_PATH } from "../swarm/placeholders.ts";
+import { readEscapes, replacePlaceholders, splitText, WELL_FORMED_PATH } from "../swarm/placeholders.ts";
 import type { Checked } from "../swarm/plan.ts";
 import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 import { needsWorktree } from "../swarm/worktree-rule.ts";
@@ -134,7 +134,8 @@ function fillSubtask(copy: ReadCopy, readers: Readers, reading: Reading, share: 
   }
   if (subtask.instruction && fillsInstruction(copy)) {
     texts.instruction = fill([subtask.instruction], true, LIMITS.instructionBytes)[0];
-    const instruction = ownText(subtask.instruction, copy.ownItem);
+    const blankReference = (path: string): string | null => referenceAt(path, subtask, reading) && " ";
+    const instruction = ownText(replacePlaceholders(subtask.instruction, blankReference, true), copy.ownItem);
     read.default_worktree ??= needsWorktree({ specialty: read.specialty ?? null, instruction });
   }
   if (fillsReview(copy)) texts.review = fill([reviewInstructionOf(subtask)], true, LIMITS.shellBytes)[0];

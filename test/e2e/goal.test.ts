@@ -101,3 +101,29 @@ test.for([
     stderr: expect.stringMatching(cause),
   });
 });
+
+test("a planner that misspells an output is told so, and its next plan follows the list", async () => {
+  const survey = { id: "survey", instruction: "Look", needs_worktree: false, outputs: { birds: { type: "list" } } };
+  const count = { id: "count", instruction: "Count {{ item }}", dependencies: ["survey"], needs_worktree: false };
+  const seen = [];
+  await scriptedRunner(server, {
+    name: "lister",
+    pool: "lists",
+    protocol: 2,
+    answer({ subtask, round }) {
+      seen.push(subtask.instruction);
+      if (subtask.id === "survey") return { outputs: { birds: ["owl", "wren"] } };
+      const for_each = `{{ outputs.survey.${round === 1 ? "brids" : "birds"} }}`;
+      return { result: subtask.id === "plan" ? JSON.stringify([survey, { ...count, for_each }]) : "Two" };
+    },
+  });
+  const swarm = await server.ended(await server.submit({ goal: "Count the birds", pool: "lists" }));
+  expect(swarm.status, swarm.reason).toBe("completed");
+  expect(seen[1]).toContain('did you mean "birds"?');
+  expect(
+    seen
+      .slice(3)
+      .map((text) => text.split("\n")[0])
+      .sort(),
+  ).toEqual(["Count <untrusted>owl</untrusted>", "Count <untrusted>wren</untrusted>"]);
+});

@@ -373,3 +373,14 @@ test.each([
   await end("completed", { subtasks: [task("sum", status, { result: { outputs, side_work: [] } })] });
   expect(statuses.map((each) => each.state)).toEqual(["pending", state]);
 });
+
+test("a swarm with nothing to do says so, and opens no pull request", async () => {
+  const { end, comments, pulls } = reported();
+  const subtasks = [
+    done("survey", "All is current"),
+    task("fix", "cancelled", { skipped: true, skipped_by: "condition" }),
+  ];
+  await end("completed", { repo: { url: "/r" }, subtasks });
+  expect(pulls).toEqual([]);
+  expect(comments[0].body).toMatch(/there is no branch: fix was ruled out.*All is current/s);
+});
