@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import { type ShownStatus, statusLabel } from "../../schema/swarm/wording.ts";
 import { plainText } from "../format.ts";
 
 export function Heading({ title, children }: { title: string; children?: ComponentChildren }): VNode {
@@ -17,6 +18,12 @@ export function Heading({ title, children }: { title: string; children?: Compone
 /** The word is always there, so colour is never the only sign. */
 export function Status({ value }: { value: string }): VNode {
   return <span class={`status ${value}`}>{value.replaceAll("_", " ")}</span>;
+}
+
+export function SubtaskStatus({ value }: { value: ShownStatus }): VNode {
+  // A delivery can be `skipped` too, but not by a person.
+  const kind = value === "skipped" ? "skipped by_a_person" : value;
+  return <span class={`status ${kind}`}>{statusLabel(value).replace("_", " ")}</span>;
 }
 
 const UNITS = [

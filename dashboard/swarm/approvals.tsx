@@ -7,11 +7,12 @@ import { awaitsApproval, outputLines, resultText, shownStatus, verdictLabel } fr
 import { Disclosure } from "../parts/disclosure.tsx";
 import { usePortion } from "../parts/more.tsx";
 import { Loaded } from "../parts/states.tsx";
-import { Block, Status } from "../parts/text.tsx";
+import { Block, SubtaskStatus } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
 import { Approval, type CommandProps } from "./commands.tsx";
 import { Diff } from "./diff.tsx";
+import { FoundList } from "./items.tsx";
 import { Plan } from "./plan.tsx";
 
 const FIRST_APPROVALS = 5;
@@ -42,10 +43,13 @@ export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
             <h2>
               <a href={linkTo(subtask.id)}>{subtask.name}</a> waits for approval
             </h2>
-            <div class="actions">
-              <Approval swarm={swarm} id={subtask.id} onChange={onChange} />
-            </div>
+            {subtask.for_each === null && (
+              <div class="actions">
+                <Approval swarm={swarm} id={subtask.id} onChange={onChange} />
+              </div>
+            )}
           </div>
+          {subtask.for_each !== null && <ListApproval swarm={swarm} id={subtask.id} onChange={onChange} />}
           <Disclosure kind="grounds" summary="What it starts, and the work before it" startsOpen={index === 0}>
             {subtask.id === PLANNER_ID && subtask.status === "completed" ? (
               <Plan swarm={swarm.id} attempts={subtask.attempts} />
@@ -58,6 +62,26 @@ export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
       ))}
       {more}
     </>
+  );
+}
+
+/** A group's buttons come after its list, and only once that is there to be read. */
+export function ListApproval({ swarm, id, onChange }: CommandProps & { id: string }): VNode {
+  const client = useClient();
+  const resource = useResource(id, () => client.subtask(swarm.id, id), pollWhileHeld);
+  return (
+    <Loaded resource={resource}>
+      {({ items }) =>
+        items && (
+          <>
+            <FoundList list={items} />
+            <div class="actions">
+              <Approval swarm={swarm} id={id} onChange={onChange} />
+            </div>
+          </>
+        )
+      }
+    </Loaded>
   );
 }
 
@@ -108,7 +132,7 @@ function WorkSummary({ subtask }: Pick<SubtaskProps, "subtask">): VNode {
   const { name, verdict, cost_usd } = subtask;
   return (
     <>
-      <strong>{name}</strong> <Status value={shownStatus(subtask)} /> {verdict && verdictLabel(verdict)}{" "}
+      <strong>{name}</strong> <SubtaskStatus value={shownStatus(subtask)} /> {verdict && verdictLabel(verdict)}{" "}
       {cost_usd !== null && <span class="muted cost">{formatCost(cost_usd)}</span>}
     </>
   );

@@ -122,6 +122,8 @@ function Question({ swarm, subtask, link, isOpen, text, onText, onChange }: Ques
 }
 
 export function canRevise(swarm: SwarmOverview, subtask: SubTaskOverview): boolean {
+  // A group does no work of its own: its items are revised one by one.
+  if (subtask.for_each !== null) return false;
   return isOpenToChanges(swarm) && (subtask.status === "completed" || hasFailed(subtask));
 }
 

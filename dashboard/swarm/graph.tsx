@@ -1,9 +1,11 @@
+import type { Point } from "@dagrejs/dagre";
 import type { VNode } from "preact";
-import { useMemo } from "preact/hooks";
-import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
-import { awaitsAnswer, awaitsApproval, roundLabel, shownStatus } from "../../schema/swarm/wording.ts";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { px } from "../format.ts";
-import { columnX, layOut, MOST_LINES, NODE, trace } from "./layout.ts";
+import { foldItems, groupsByItem, itemsByGroup } from "./groups.ts";
+import { columnX, layOut, MOST_LINES, trace, unfold } from "./layout.ts";
+import { GraphNode } from "./node.tsx";
 import { useRoving } from "./roving.ts";
 import { useViewport } from "./viewport.ts";
 
@@ -13,27 +15,42 @@ export interface ViewProps {
   linkTo(subtask: string): string;
 }
 
-function captionOf(subtask: SubTaskOverview): string {
-  if (awaitsApproval(subtask)) return "needs approval";
-  if (awaitsAnswer(subtask)) return "needs an answer";
-  const status = shownStatus(subtask).replace("_", " ");
-  const agent = subtask.assigned_agent ?? subtask.agent ?? "command";
-  return [status, roundLabel(subtask), agent].filter(Boolean).join(" · ");
+/** Which groups are open. One opens by itself when an item of it is selected. */
+function useOpenGroups(selectedGroup: string | null): [ReadonlySet<string>, (group: string) => void] {
+  const [open, setOpen] = useState(new Set(selectedGroup === null ? [] : [selectedGroup]));
+  useLayoutEffect(() => {
+    if (selectedGroup !== null) setOpen((now) => new Set(now).add(selectedGroup));
+  }, [selectedGroup]);
+  function toggle(group: string): void {
+    const next = new Set(open);
+    if (open.has(group)) next.delete(group);
+    else next.add(group);
+    setOpen(next);
+  }
+  return [open, toggle];
 }
 
 export function SwarmGraph({ swarm, selected, linkTo }: ViewProps): VNode {
   const { subtasks, stages, stats } = swarm;
+  const groups = useMemo(() => itemsByGroup(subtasks), [subtasks]);
+  const groupOfItem = useMemo(() => groupsByItem(groups), [groups]);
+  const shapes = useMemo(() => foldItems(subtasks, groups), [subtasks]);
   // Laying out is slow, so it is done again only when a subtask, a stage or a dependency changes.
-  const shape = JSON.stringify(subtasks.map(({ id, stage, dependencies }) => [id, stage, dependencies]));
-  const layout = useMemo(() => layOut(subtasks), [shape]);
+  const folded = useMemo(() => layOut(shapes), [JSON.stringify(shapes)]);
+  const [open, toggle] = useOpenGroups(groupOfItem.get(selected ?? "") ?? null);
+  const openItems = [...open].map((group) => [group, groups.get(group)?.map(({ id }) => id) ?? []] as const);
+  const layout = useMemo(() => unfold(folded, new Map(openItems)), [folded, JSON.stringify(openItems)]);
   const [box, view] = useViewport();
-  const { current, onKeyDown } = useRoving(box, layout.places, selected);
+  const { current, choose, onKeyDown } = useRoving(box, layout.places, selected);
   const all = useMemo(() => trace(layout, layout.lines.length <= MOST_LINES ? layout.lines : []), [layout]);
-  const nextOnPath = new Map(stats.critical_path.map((id, index) => [id, stats.critical_path[index + 1]]));
+  const path = stats.critical_path.map((id) => groupOfItem.get(id) ?? id);
+  const nextOnPath = new Map(path.map((id, index) => [id, path[index + 1]]));
   const critical = layout.lines.filter(({ from, to }) => nextOnPath.get(from) === to);
   const own = layout.lines.filter(({ from, to }) => from === selected || to === selected);
+  const names = new Map(subtasks.filter(({ id }) => groups.has(id)).map(({ id, name }) => [id, name]));
   const columns = Array.from({ length: stages }, (_, stage) => stage);
   const isAcross = (x: number): boolean => x >= view.left && x <= view.right;
+  const isInView = ({ x, y }: Point): boolean => isAcross(x) && y >= view.top && y <= view.bottom;
 
   return (
     <section class="card scroller graph" ref={box} aria-label="Graph. Arrow keys move between subtasks">
@@ -52,28 +69,29 @@ export function SwarmGraph({ swarm, selected, linkTo }: ViewProps): VNode {
           <path d={trace(layout, critical)} class="critical" />
           <path d={trace(layout, own)} class="own" />
         </svg>
-        {subtasks
-          .map((subtask) => {
-            const { id, name } = subtask;
-            const { x, y } = layout.places.get(id) ?? { x: 0, y: 0 };
-            if (id !== current && !(isAcross(x) && y >= view.top && y <= view.bottom)) return null;
-            return (
-              <a
-                key={id}
-                href={linkTo(id)}
-                class={`node ${subtask.waiting_for ? "needs_a_person" : shownStatus(subtask)}`}
-                style={{ left: px(x), top: px(y), width: px(NODE.width), height: px(NODE.height) }}
-                title={`${name}: ${captionOf(subtask)}`}
-                aria-current={id === selected}
-                tabIndex={id === current ? 0 : -1}
-                onKeyDown={onKeyDown}
-              >
-                <strong>{name}</strong>
-                <small>{captionOf(subtask)}</small>
-              </a>
-            );
-          })
-          .filter(Boolean)}
+        {subtasks.flatMap((subtask) => {
+          const { id } = subtask;
+          const place = layout.places.get(id);
+          if (!place || (id !== current && !isInView(place))) return [];
+          return (
+            <GraphNode
+              key={id}
+              subtask={subtask}
+              items={groups.get(id)}
+              groupName={names.get(groupOfItem.get(id) ?? "")}
+              place={place}
+              href={linkTo(id)}
+              isSelected={id === selected}
+              isCurrent={id === current}
+              isOpen={open.has(id)}
+              onToggle={() => {
+                choose(id);
+                toggle(id);
+              }}
+              onKeyDown={onKeyDown}
+            />
+          );
+        })}
       </div>
     </section>
   );

@@ -1,7 +1,7 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 
-export const NODE = { width: 196, height: 52 };
+export const NODE = { width: 196, height: 62 };
 const GAP = { x: 44, y: 14 };
 const MARGIN = 16;
 /** dagre takes about 0.1 s for a graph of this size, and over a second for 1,000 subtasks. */
@@ -9,7 +9,7 @@ const MOST_ARRANGED = 400;
 /** More lines than this show nothing but ink. Those of the chosen subtask are always drawn. */
 export const MOST_LINES = 5000;
 
-type Shape = Pick<SubTask, "id" | "stage" | "dependencies">;
+export type Shape = Pick<SubTask, "id" | "stage" | "dependencies">;
 
 interface Line {
   from: string;
@@ -37,9 +37,34 @@ export function layOut(subtasks: readonly Shape[]): Layout {
   );
   const size = lines.reduce((sum, line) => sum + span(line), subtasks.length);
   const places = (size <= MOST_ARRANGED && arrange(subtasks, lines, span)) || stack(subtasks);
+  return withSize(places, lines);
+}
+
+function withSize(places: Layout["places"], lines: Line[]): Layout {
   const points = [...places.values(), ...lines.flatMap(({ via }) => via)];
   const width = points.reduce((most, { x }) => Math.max(most, x), 0) + NODE.width + MARGIN;
   return { places, lines, width, height: points.reduce((most, { y }) => Math.max(most, y), 0) + NODE.height + MARGIN };
+}
+
+/** Puts the items of each open group below it. What stood lower in that column moves down, and nothing else moves. */
+export function unfold(folded: Layout, open: ReadonlyMap<string, readonly string[]>): Layout {
+  const rowHeight = NODE.height + GAP.y;
+  const openings = [...open].flatMap(([group, items]) => {
+    const place = folded.places.get(group);
+    return place ? { ...place, height: items.length * rowHeight } : [];
+  });
+  const moved = ({ x, y }: Point): Point => {
+    const above = openings.filter((opening) => opening.x === x && opening.y < y);
+    return { x, y: above.reduce((sum, { height }) => sum + height, y) };
+  };
+  const places: Layout["places"] = new Map();
+  for (const [id, place] of folded.places) {
+    const { x, y } = moved(place);
+    places.set(id, { x, y });
+    for (const [index, item] of (open.get(id) ?? []).entries()) places.set(item, { x, y: y + (index + 1) * rowHeight });
+  }
+  const lines = folded.lines.map((line) => ({ ...line, via: line.via.map(moved) }));
+  return withSize(places, lines);
 }
 
 /** With few crossings, and lines that go around the boxes. `null` if dagre's ranks are not the stages. */

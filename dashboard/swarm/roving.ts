@@ -12,6 +12,7 @@ const DIRECTIONS: Record<string, Point> = {
 interface Roving {
   /** The one item that Tab stops at. It must be rendered even when out of view. */
   current: string | undefined;
+  choose(id: string): void;
   onKeyDown(event: KeyboardEvent): void;
 }
 
@@ -43,5 +44,5 @@ export function useRoving(box: RefObject<HTMLElement | null>, places: Map<string
     moved.current = best.id !== current;
     choose(best.id);
   }
-  return { current, onKeyDown };
+  return { current, choose, onKeyDown };
 }

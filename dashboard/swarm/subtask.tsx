@@ -3,26 +3,30 @@ import { useEffect } from "preact/hooks";
 import { formatCost } from "../../schema/format.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
+import type { SubTask } from "../../schema/swarm/subtask.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import {
   awaitsApproval,
+  conditionLabel,
   hasRoundsToShow,
   roundLabel,
   savedWorkLabel,
-  shownStatus,
+  unknownListLabel,
   verdictLabel,
 } from "../../schema/swarm/wording.ts";
 import { useMay } from "../access.ts";
 import { Loaded } from "../parts/states.tsx";
-import { Block, Facts, Status } from "../parts/text.tsx";
+import { Block, Facts, SubtaskStatus } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { link } from "../route.ts";
 import { useClient } from "../session.ts";
-import { pollWhileHeld, WorkBefore } from "./approvals.tsx";
+import { ListApproval, pollWhileHeld, WorkBefore } from "./approvals.tsx";
 import { Attempts } from "./attempts.tsx";
 import { Approval, hasFailed, isOpenToChanges, Retry } from "./commands.tsx";
 import { Diff } from "./diff.tsx";
 import { canRevise, Revise } from "./feedback.tsx";
+import { isUndecided, itemsByGroup, statusWithItems } from "./groups.ts";
+import { Items } from "./items.tsx";
 import { namer } from "./names.ts";
 import { Plan } from "./plan.tsx";
 import { Rounds } from "./rounds.tsx";
@@ -38,17 +42,21 @@ interface SubtaskProps {
 
 export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps): VNode {
   const client = useClient();
-  const { id, status, reason, attempts, dependencies, round, phase, verdict, cost_usd } = subtask;
+  const { id, status, reason, attempts, round, phase, verdict, cost_usd, for_each, group } = subtask;
+  const items = itemsByGroup(swarm.subtasks).get(id) ?? [];
   const resource = useResource(id, () => client.subtask(swarm.id, id), pollWhileHeld);
   // A stopped attempt reports its work only after the subtask has ended.
   const saved = swarm.saved_work.find((work) => work.subtask === id);
-  useEffect(resource.refresh, [status, attempts, round, phase, reason, swarm.stats.tokens, saved?.ref]);
+  useEffect(resource.refresh, [status, attempts, round, phase, reason, swarm.stats.tokens, saved?.ref, items.length]);
   const maySubmit = useMay("submit");
   const named = namer(swarm);
   const rounds = resource.value?.rounds ?? [];
   const showsRounds = hasRoundsToShow(rounds);
   const agent = subtask.assigned_agent ?? subtask.agent;
   const repeatsError = hasFailed(subtask) && resource.value?.result?.error;
+  // A group's items have a list of their own.
+  const itemIds = new Set(items.map((item) => item.id));
+  const dependencies = subtask.dependencies.filter((each) => !itemIds.has(each));
   const links = dependencies.slice(0, MOST_LINKS).map((each) => (
     <a key={each} href={linkTo(each)}>
       {named(each)}
@@ -58,9 +66,9 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
   return (
     <>
       <div class="actions">
-        <Status value={shownStatus(subtask)} />
+        <SubtaskStatus value={statusWithItems(subtask, items)} />
         {roundLabel(subtask) && <span class="muted">{roundLabel(subtask)}</span>}
-        {awaitsApproval(subtask) && <Approval swarm={swarm} id={id} onChange={onChange} />}
+        {awaitsApproval(subtask) && for_each === null && <Approval swarm={swarm} id={id} onChange={onChange} />}
         {maySubmit && canRevise(swarm, subtask) && <Revise swarm={swarm} subtask={subtask} onChange={onChange} />}
         {maySubmit && isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
       </div>
@@ -68,9 +76,13 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
       {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && (
         <Plan swarm={swarm.id} attempts={attempts} />
       )}
+      {awaitsApproval(subtask) && for_each !== null && <ListApproval swarm={swarm} id={id} onChange={onChange} />}
       {awaitsApproval(subtask) && <WorkBefore swarm={swarm} subtask={subtask} />}
       <Facts
         of={{
+          "Made by": group && <a href={linkTo(group)}>{named(group)}</a>,
+          Runs: conditionLabel(subtask) + (isUndecided(subtask) && items.length === 0 ? " (not decided yet)" : ""),
+          List: listLabel(subtask, resource.value),
           Agent: agent && <AgentLink name={agent} layers={swarm.layers} />,
           "Saved work": saved && (
             <>
@@ -91,6 +103,13 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
       <Loaded resource={resource}>
         {(whole) => (
           <>
+            {whole.item !== null && (
+              <section>
+                <h3>Item</h3>
+                <pre>{whole.item}</pre>
+              </section>
+            )}
+            {items.length > 0 && <Items group={id} items={items} list={whole.items ?? []} linkTo={linkTo} />}
             {showsRounds && <Rounds swarm={swarm.id} subtask={id} rounds={rounds} />}
             <Block title="Instruction" text={whole.instruction === whole.run ? null : whole.instruction} />
             <Block title="Command" text={whole.run} />
@@ -104,6 +123,12 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
       )}
     </>
   );
+}
+
+function listLabel({ for_each, status }: SubTaskOverview, whole: SubTask | undefined): string | null {
+  if (for_each === null || !whole) return null;
+  if (whole.items === null && status === "blocked") return unknownListLabel({ for_each, max_items: whole.max_items });
+  return `for each of ${for_each}${whole.items?.length === 0 ? " (empty)" : ""}`;
 }
 
 /** Without the swarm's own layers, the name could lead to another agent. */

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { formatCost, formatDuration } from "../../schema/format.ts";
-import { shownStatus } from "../../schema/swarm/wording.ts";
+import { shownStatus, statusLabel } from "../../schema/swarm/wording.ts";
 import { px } from "../format.ts";
 import { Empty } from "../parts/states.tsx";
 import type { ViewProps } from "./graph.tsx";
@@ -55,7 +55,7 @@ export function Timeline({ swarm, selected, linkTo }: ViewProps): VNode {
               href={linkTo(id)}
               class={`row ${status} ${critical.has(id) ? "critical" : ""}`}
               style={{ top: px(y), height: px(ROW_HEIGHT) }}
-              title={`${name}: ${status}${critical.has(id) ? ", on the critical path" : ""}`}
+              title={`${name}: ${statusLabel(status)}${critical.has(id) ? ", on the critical path" : ""}`}
               aria-current={id === selected}
               tabIndex={id === current ? 0 : -1}
               onKeyDown={onKeyDown}
