@@ -1,9 +1,9 @@
 // Writes a plan whose texts are final, such as a filled template, so that it means the same when it is submitted.
-import { type Compiled, type CompiledText, isOutputReference, isReference, REFERENCE_KEYS } from "./compiled.ts";
+import { type Compiled, type CompiledText, isOutputReference, isReference, REFERENCE_KEYS, spell } from "./compiled.ts";
 import { countPlaceholderSyntax, textsWithBraces } from "./placeholders.ts";
 
 interface FinalPlan {
-  subtasks: readonly { compiled?: Compiled | null }[];
+  subtasks: readonly { name?: string | null; compiled?: Compiled | null }[];
 }
 
 /** `literal` and `compiled` make a file hard to read and to edit, so it has them only where it would be misread. */
@@ -29,7 +29,8 @@ function readsTheSame(plain: object, plan: FinalPlan): boolean {
   const found = textsWithBraces(plain).reduce((sum, { text }) => sum + countPlaceholderSyntax(text), 0);
   const hasLiteral = "literal" in plan && plan.literal === true;
   if (references.length > 0 && hasLiteral) return false;
-  return found === references.length && texts.every(isSpelledSafely);
+  const hasCutName = plan.subtasks.some(({ name, compiled }) => compiled?.name && spell(compiled.name) !== name);
+  return !hasCutName && found === references.length && texts.every(isSpelledSafely);
 }
 
 function isSpelledSafely(text: CompiledText): boolean {

@@ -12,7 +12,9 @@ function withSlips(word: string): string {
   return slips.join("|");
 }
 
-const ROOT = String.raw`(?:event|inputs?|item)(?![\w-])|(?:outputs|${withSlips("inputs")})\.`;
+/** With one dot only, as in `{{ output.text }}`, it is someone else's syntax. */
+const MISTYPED_OUTPUTS = String.raw`(?:${withSlips("outputs")})(?=\.[\w-]{1,128}\.)`;
+const ROOT = String.raw`(?:event|inputs?|item)(?![\w-])|(?:outputs|${MISTYPED_OUTPUTS}|${withSlips("inputs")})\.`;
 
 /**
  * Anything that may be meant as a placeholder, well formed or not. Other double braces are someone else's syntax, as

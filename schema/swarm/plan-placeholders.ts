@@ -1,4 +1,5 @@
 // Where a swarm may have which placeholder. A template may have those of its event and its inputs besides.
+import { resembles } from "../near-miss.ts";
 import { compileSubtasks } from "./compile.ts";
 import { REFERENCE_KEYS } from "./compiled.ts";
 import {
@@ -32,8 +33,11 @@ export function findUnfilledPlaceholder(plan: Plan): PlaceholderFault | null {
   for (const { text, path } of textsWithBraces(plan)) {
     const subtask = path[0] === "subtasks" ? plan.subtasks[Number(path[1])] : undefined;
     if (subtask?.compiled || isReferenceKey(path) || DATA.test(path.join("."))) continue;
+    const nesting = !plan.literal && judgeNesting(text);
+    if (nesting) return { path, message: nesting };
     for (const placeholder of placeholdersIn(text)) {
-      const isRead = !plan.literal || (isReferencePath(placeholder, subtask) && placeholder === "item");
+      // Even in final texts, the item of a `for_each` is filled.
+      const isRead = !plan.literal || (placeholder === "item" && isReferencePath(placeholder, subtask));
       const cause = isRead && whyUnfilled(placeholder, subtask, path);
       if (cause) return { path, message: `{{ ${placeholder} }} ${cause}. ${escapeHint(placeholder)}` };
     }
@@ -60,7 +64,14 @@ export function findKeyFault(subtasks: readonly ParsedSubTaskInput[]): Placehold
 /** Whether only the run can tell the placeholder's value. */
 export function isReferencePath(placeholder: string, subtask: ParsedSubTaskInput | undefined): boolean {
   if (placeholder === "item") return readOutputPath(onlyPathIn(subtask?.for_each)) !== null;
-  return placeholder.startsWith("outputs.");
+  const [root = ""] = placeholder.split(".");
+  return resembles(root, "outputs");
+}
+
+/** In `{{ outputs.build-{{ item }}.version }}` only the item would be filled, and the rest would stay text. */
+export function judgeNesting(text: string): string | null {
+  const isNested = /(?<!\$)\{\{ ?outputs\.[\w.-]{0,128}\{\{/.test(text);
+  return isNested ? "The id and the name in {{ outputs.ID.NAME }} take no placeholder. Write them out" : null;
 }
 
 export function judgeReference(placeholder: string, path: TextPath): string | null {

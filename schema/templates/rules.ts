@@ -10,7 +10,7 @@ import {
   WELL_FORMED_PATH,
 } from "../swarm/placeholders.ts";
 import { isSubtaskText, MOST_PLACEHOLDERS, whyCode } from "../swarm/places.ts";
-import { isReferenceKey, isReferencePath, judgeReference } from "../swarm/plan-placeholders.ts";
+import { isReferenceKey, isReferencePath, judgeNesting, judgeReference } from "../swarm/plan-placeholders.ts";
 import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 import { suggestInput, typeOf } from "./inputs.ts";
 import type { Template } from "./template.ts";
@@ -62,7 +62,7 @@ function judgeText(template: Template, text: string, path: TextPath): string | n
     const fault = judgePlaceholder(template, subtask, placeholder, path);
     if (fault) return `{{ ${placeholder} }} ${fault}. ${escapeHint(placeholder)}`;
   }
-  return null;
+  return judgeNesting(text);
 }
 
 function judgePlaceholder(
