@@ -15,6 +15,8 @@ export type Meaning =
   | "word"
   /** A word that names who judges work. */
   | "reviewer"
+  /** The output that decides whether a subtask runs. */
+  | "condition"
   /** An input's default, which may be of any type. */
   | "default"
   /** The user's own values, passed on as they are. */
@@ -25,11 +27,12 @@ export type Meaning =
 const MEANING_OF_KEY = new Map<string, Meaning>([
   ...keys("check", "verify check"),
   ...keys("reviewer", "review"),
+  ...keys("condition", "when unless"),
   ...keys("command", "run setup"),
   ...keys("prompt", "instruction goal"),
   ...keys(
     "text",
-    "name description setup_inputs for_each when unless labels verify_labels concurrency label command parent_task shared_resources",
+    "name description setup_inputs for_each labels verify_labels concurrency label command parent_task shared_resources",
   ),
   ...keys(
     "word",
@@ -82,5 +85,5 @@ export function isWork(meaning: Meaning): boolean {
 
 /** Left blank, it would change the work, or let it pass unjudged. */
 export function needsValue(meaning: Meaning): boolean {
-  return isWork(meaning) || meaning === "reviewer";
+  return isWork(meaning) || meaning === "reviewer" || meaning === "condition";
 }

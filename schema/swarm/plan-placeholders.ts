@@ -33,7 +33,7 @@ export function findUnfilledPlaceholder(plan: Plan): PlaceholderFault | null {
   for (const { text, path } of textsWithBraces(plan)) {
     const subtask = path[0] === "subtasks" ? plan.subtasks[Number(path[1])] : undefined;
     if (subtask?.compiled || isReferenceKey(path) || DATA.test(path.join("."))) continue;
-    const nesting = !plan.literal && judgeNesting(text);
+    const nesting = !plan.literal && Array.isArray(subtask?.for_each) && judgeNesting(text);
     if (nesting) return { path, message: nesting };
     for (const placeholder of placeholdersIn(text)) {
       // Even in final texts, the item of a `for_each` is filled.

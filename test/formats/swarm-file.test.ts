@@ -36,6 +36,8 @@ describe("what YAML would drop or change is refused, with its line and its cure"
     ["verify: # npm test\nname: a", /:1: .*no value/],
     [subtask("run: x\nreview: # reviewer"), /:3: .*no value/],
     [subtask("run: x\ncheck:"), /:3: .*no value/],
+    [subtask("run: x\nwhen:"), /:3: .*no value/],
+    [subtask("run: x\nunless: {{ outputs.a.b }}"), /:3: .*needs quotes/],
     ["setup: ~", /:1: .*no value/],
     ["{ verify }", /:1: .*no value/],
     [subtask("run: x\ninstruction:"), /:3: .*no value/],

@@ -30,6 +30,7 @@ test.each([
   "on: { schedule: ['0 3 * * *'], github: [{ event: [push], allow: ['@octocat'] }] }",
   "inputs: { task: , count: { default: 3 } }",
   "repo: { url: /shop, branch: swarmdex/earlier }",
+  "subtasks: [{ id: a, run: x, outputs: { b: { type: list } } }, { run: x, dependencies: [a], max_items: 5, for_each: &b '{{ outputs.a.b }}', when: *b, unless: *b }]",
   "$schema: ./swarm.schema.json",
 ])("it accepts what swarmdex does: %s", (yaml) => {
   expect(templateSchema.safeParse(withSubtask(yaml)).error).toBeUndefined();

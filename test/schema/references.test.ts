@@ -224,12 +224,13 @@ test("no text of an event, an input, an item or an output is ever expanded", () 
   const pieces = [NOTE, FOUND, "{{ item }}", "{{! item }}", "{{ inputs.v }}", "{{ event.t }}", "{{ outputs.no.such }}"];
   const text = fc.string({
     unit: fc.constantFrom(...pieces, "{{ outputs.survey", ".note }}", "{", "}", "$", "x"),
+    minLength: 1,
     maxLength: 3,
   });
   const all = `{{ event.t }}{{ inputs.v }}{{ item }}${NOTE}{{ event.t }}`;
   const texts = { instruction: all, env: { ALL: all, EVENT: "{{ event.t }}" } };
   const template = templateSchema.parse({
-    inputs: { v: { default: "" }, l: { default: [] } },
+    inputs: { v: {}, l: { type: "list" } },
     subtasks: [
       survey,
       after({ id: "given", for_each: "{{ inputs.l }}", ...texts }),
