@@ -1,5 +1,6 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { indexSwarm } from "../../worker/swarm/rules/state.ts";
+import { Transition } from "../../worker/swarm/rules/transition.ts";
 import { renderLiveOverview } from "../../worker/swarm/view/live.ts";
 import { scene } from "./swarm-scene.ts";
 
@@ -67,6 +68,20 @@ describe("a found list", () => {
     run.report(ticket, { outputs: { found: ["api"] } });
     run.report(ticket, { outputs: { found: ["api", "web"] } });
     expect(Object.keys(run.statuses())).toEqual(["survey", "each", "last", "each-1"]);
+  });
+
+  test("of 1,000 changes about as many rows as 1,000 that are written out", () => {
+    const items = numbers(1000);
+    function rowsChanged(each) {
+      const update = vi.spyOn(Transition.prototype, "update");
+      const run = fanOut(each);
+      find(run, items);
+      run.complete(...items.map((_, index) => `each-${index + 1}`), "last");
+      const transitions = [...new Set(update.mock.contexts)];
+      update.mockRestore();
+      return transitions.reduce((sum, { tasks }) => sum + tasks.size, 0);
+    }
+    expect(rowsChanged({ max_items: 1000 })).toBeLessThan(rowsChanged({ for_each: items }) + 10);
   });
 
   test("waits for its stage, and holds up the next", () => {
