@@ -82,7 +82,11 @@ export function judgeReference(placeholder: string, path: TextPath): string | nu
 function whyUnfilled(placeholder: string, subtask: ParsedSubTaskInput | undefined, path: TextPath): string | null {
   if (isReferencePath(placeholder, subtask)) return judgeReference(placeholder, path);
   const hasItems = Boolean(subtask?.for_each);
-  if (placeholder === "item") return hasItems ? null : "needs a `for_each` on its subtask";
+  if (placeholder === "item") {
+    // A variable is how a command is handed a document, and other template languages have an `item` too.
+    const isInDocument = path[2] === "env" && onlyPathIn(subtask?.env?.[String(path[3])]) === null;
+    return hasItems || isInDocument ? null : "needs a `for_each` on its subtask";
+  }
   // Without a list, `{{ item.price }}` belongs to some other template language, as a bare `{{ input }}` does.
   if (placeholder.startsWith("item")) return hasItems ? "is not filled: an item is one text, written {{ item }}" : null;
   if (/^event(?:\.|$)/.test(placeholder)) return "is filled only in a template, which has `on` or `inputs`";

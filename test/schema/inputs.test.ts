@@ -66,6 +66,12 @@ describe("a placeholder", () => {
     expect(start(plan(`{{! ${path} }}`))[0].instruction).toBe(`{{ ${path} }}`);
   });
 
+  test("for an item stays text inside a variable of a subtask without a list, but not as the whole of it", () => {
+    const plan = (A) => ({ subtasks: [{ run: "true", env: { A } }] });
+    expect(subtasksOf(plan("name: {{ item }}"))[0].env.A).toBe("name: {{ item }}");
+    expect(() => subtasksOf(plan("{{ item }}"))).toThrow("needs a `for_each`");
+  });
+
   test("of another program stays text", () => {
     const run = `{{.Id}} {{ user.name }} {{ item.price }} {{! note }} $\{{ inputs.v }} $\{{ item }}`;
     expect(subtasksOf({ subtasks: [{ run }] })[0].run).toBe(run);

@@ -122,6 +122,19 @@ describe.each(["anthropic", "openai-compatible"])("with the provider %s", (provi
     ]);
   });
 
+  test("the item of a list that was found at the edge reaches the model as data", async () => {
+    const outputs = { found: { type: "list" } };
+    const survey = scripted({ id: "survey", outputs }, finishing("Found.", { outputs: { found: ["cart"] } }));
+    const each = scripted(
+      { id: "each", dependencies: ["survey"], for_each: "{{ outputs.survey.found }}" },
+      finishing("Read."),
+    );
+    const subtasks = [survey.subtask, { ...each.subtask, instruction: `${each.subtask.instruction} {{ item }}` }];
+    const swarm = await server.ended(await start(survey, { subtasks }));
+    expect(subtaskOf(swarm, "each-1")).toMatchObject({ status: "completed", placement: "edge" });
+    expect(each.requests[0].text).toContain(`${each.subtask.instruction} <untrusted>cart</untrusted>`);
+  });
+
   test("an agent reads the commit with its prompt, skills and model, and its spend is counted", async () => {
     const script = scripted(
       { agent: "scout" },
