@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../dist/swarm.schema.json
 # Keeps the documentation true to the last day's commits. It leaves a branch only if something was wrong, and a
-# reviewer approves the correction.
+# reviewer approves the correction. With no new commit, no agent starts.
 # By hand: swarmdex run nightly --input since="1 week ago"
 #
 # A schedule spends money with nobody there, so it is off. To turn it on, name your repository:
@@ -13,12 +13,18 @@ budget: { usd: 5 }
 publish: { branch: nightly-docs, history: squash }
 subtasks:
   - id: changes
-    run: git log --since="$SINCE" --no-merges --max-count=100 --stat --format='%h %s%n%b'
+    run: |
+      git log --since="$SINCE" --no-merges --max-count=100 --stat --format='%h %s%n%b'
+      commits=$(git rev-list --since="$SINCE" --no-merges --count HEAD)
+      echo "{\"commits\": $commits}" > "$SWARMDEX_OUTPUTS"
     env: { SINCE: "{{ inputs.since }}" }
+    outputs:
+      commits: { type: number, description: How many were made in that time }
   - id: docs
     agent: docs-writer
     needs_worktree: true
     dependencies: [changes]
+    when: "{{ outputs.changes.commits }}"
     review:
       agent: reviewer
       instruction: |
@@ -26,6 +32,6 @@ subtasks:
         changed. Documentation needs no tests, and to change nothing is right if the commits made nothing untrue.
     max_rounds: 2
     instruction: |
-      The result of "changes" lists recent commits. If it is empty, you are done: say so. Otherwise find the statements
-      in the README and the documentation that those commits made untrue, and correct them. Document the options and
-      commands that they added. Leave alone whatever is still right.
+      The result of "changes" lists recent commits. Find the statements in the README and the documentation that those
+      commits made untrue, and correct them. Document the options and commands that they added. Leave alone whatever
+      is still right.

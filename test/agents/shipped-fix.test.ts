@@ -5,15 +5,11 @@ import { expect, onTestFinished, test } from "vitest";
 import { packageFile } from "../../cli/package-files.ts";
 import { swarmdex } from "../support/command.ts";
 import { folder, git, repository } from "../support/files.ts";
-import { bash, CLAUDE, calling, done, startModel } from "./pinned.ts";
+import { CLAUDE, startModel } from "./pinned.ts";
+import { editing, IMPLEMENTER, REVIEWER, verdict } from "./shipped.ts";
 
 const TASK = "Totals are off by one cent";
 const FINDING = "total.txt:1 still rounds down";
-const REVIEWER = "You review code for faults";
-const IMPLEMENTER = "You make one change to a codebase";
-
-const verdict = (approved, feedback) => done("Reviewed", { approved, feedback });
-const editing = (command, result) => [calling(bash(command)), done(result)];
 
 /** A request gets the replies of the first script whose words it holds. */
 async function runFix(scripts) {
