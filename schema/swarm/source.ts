@@ -2,7 +2,15 @@ import { z } from "zod";
 import { FORGE_NAMES, type ForgeName } from "../forges.ts";
 
 /** The boolean output that decides a commit status. */
-export const statusOutputSchema = z.strictObject({ subtask: z.string(), output: z.string() });
+export const statusOutputSchema = z.strictObject({
+  subtask: z.string(),
+  output: z.string(),
+  if_ruled_out: z
+    .enum(["success", "failure"])
+    .optional()
+    .describe("The status if `when` or `unless` rules that subtask out, and a person has skipped nothing."),
+});
+export type StatusOutput = z.infer<typeof statusOutputSchema>;
 
 /** As a pull request's base, the repository's default branch. Git takes no branch of this name. */
 export const DEFAULT_BRANCH = "HEAD";

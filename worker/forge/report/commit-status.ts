@@ -1,5 +1,6 @@
 // What a swarm's commit status says, on any forge.
-import { destinationOf } from "../../../schema/swarm/source.ts";
+import { destinationOf, type StatusOutput } from "../../../schema/swarm/source.ts";
+import type { SubTask } from "../../../schema/swarm/subtask.ts";
 import { NOT_VERIFIED, type Swarm } from "../../../schema/swarm/swarm.ts";
 
 export interface CommitStatus {
@@ -20,9 +21,18 @@ export function commitStatus(swarm: Swarm): CommitStatus {
   if (status !== "completed") return { state: STATES[status], why: status === "running" ? null : reason };
   const from = destinationOf(source)?.target.status_from;
   if (!from) return verified ? { state: "success", why: reason } : { state: "error", why: NOT_VERIFIED };
-  const judge = subtasks.find((each) => each.id === from.subtask && each.status === "completed");
-  const verdict = judge?.result?.outputs?.[from.output];
-  if (typeof verdict !== "boolean") return { state: "error", why: `${from.subtask} gave no verdict` };
-  if (verdict && verified === false) return { state: "error", why: NOT_VERIFIED };
-  return { state: verdict ? "success" : "failure", why: `${from.subtask} gave ${from.output}: ${verdict}` };
+  const judged = statusFromOutput(from, subtasks);
+  return judged.state === "success" && verified === false ? { state: "error", why: NOT_VERIFIED } : judged;
+}
+
+function statusFromOutput({ subtask, output, if_ruled_out }: StatusOutput, subtasks: SubTask[]): CommitStatus {
+  const judge = subtasks.find((each) => each.id === subtask);
+  const verdict = judge?.status === "completed" ? judge.result?.outputs?.[output] : undefined;
+  if (typeof verdict === "boolean") {
+    return { state: verdict ? "success" : "failure", why: `${subtask} gave ${output}: ${verdict}` };
+  }
+  // A skipped subtask's outputs are empty, so a condition may have said no only because a person skipped some work.
+  const allWorkRan = subtasks.every((each) => !each.skipped || each.skipped_by === "condition");
+  if (if_ruled_out && judge?.skipped && allWorkRan) return { state: if_ruled_out, why: `${subtask} was ruled out` };
+  return { state: "error", why: `${subtask} gave no verdict` };
 }
