@@ -103,8 +103,10 @@ test("the shipped templates deploy cleanly, none has a schedule, and no reviewer
   const { templates } = await server.get("/v1/templates?project=shipped");
   expect(templates.map(({ name, triggers }) => [name, ...triggers].join())).toEqual([
     "fix,github,gitea",
+    "migrate",
     "nightly",
     "review,github,gitea",
+    "update-dependencies",
   ]);
   const { subtasks } = await server.expectStatus(200, "POST", "/v1/templates/review/preview?project=shipped");
   expect(subtasks.map(({ stage, placement }) => `${stage} ${placement}`).join()).toBe(

@@ -454,7 +454,8 @@ describe("the edge", () => {
   test("completes the pull request review template with no runner", async () => {
     const agents = fileURLToPath(new URL("../../agents", import.meta.url));
     expect((await swarmdex(["deploy", agents], { env: server.env })).exitCode).toBe(0);
-    scripted({ instruction: "Review this pull request" }, finishing("One finding"));
+    const findings = ["total.js:1 is off by one"];
+    scripted({ instruction: "Review this pull request" }, finishing("One finding", { outputs: { findings } }));
     const outputs = { approved: false, feedback: "The total is off by one." };
     scripted({ instruction: "Make one review" }, finishing("One finding blocks the merge", { outputs }));
     github.addPull("acme/shop", { number: 8, head: "feature", diff: "+ total" });

@@ -384,3 +384,18 @@ test("a swarm with nothing to do says so, and opens no pull request", async () =
   expect(pulls).toEqual([]);
   expect(comments[0].body).toMatch(/there is no branch: fix was ruled out.*All is current/s);
 });
+
+test.each([
+  ["success", "success", null, "condition"],
+  ["failure", "failure", "condition", "condition"],
+  ["error", undefined, null, "condition"],
+  ["error", "success", "person", "condition"],
+  ["error", "success", null, "person"],
+])("the status is %s with if_ruled_out: %s, and skips by %s and %s", async (state, if_ruled_out, ...causes) => {
+  const { settle, end, statuses } = reported();
+  const status_from = { subtask: "sum", output: "approved", if_ruled_out };
+  await settle({ verified: null, source: { github: { status_from } } });
+  const skippedBy = (id, cause) => task(id, cause ? "cancelled" : "completed", { skipped: !!cause, skipped_by: cause });
+  await end("completed", { subtasks: [skippedBy("look", causes[0]), skippedBy("sum", causes[1])] });
+  expect(statuses.map((each) => each.state)).toEqual(["pending", state]);
+});

@@ -25,7 +25,7 @@ test("a review that does not approve turns the commit red, and its comment says 
   expect(deployed.exitCode, deployed.stderr).toBe(0);
   const event = pullRequest();
   github.addPull("acme/shop", { head: "feature", number: 8 });
-  const outputs = { approved: false, feedback: "The total can be null" };
+  const outputs = { findings: ["total.js:1 reads null"], approved: false, feedback: "The total can be null" };
   const answer = ({ kind }) => (kind === "resolve" ? { commit: SHA } : { result: "One fault", outputs });
   const kinds = ["subtask", "resolve", "integrate", "publish"];
   await scriptedRunner(server, { protocol: 2, kinds, repos: [event.repository.clone_url], answer });
