@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -57,7 +57,9 @@ async function startProject(versions, { isDown = false } = {}) {
     "expected.json": '"1.0.0"',
     "test.js": 'require("node:assert").equal(require("greeting").text, require("./expected.json"), "Wrong greeting");',
   });
-  const bin = folder();
+  // The sandbox shows a folder of the PATH only by a name such as this.
+  const bin = path.join(folder(), "bin");
+  mkdirSync(bin);
   symlinkSync(execFileSync("sh", ["-c", "command -v npm"], { encoding: "utf8" }).trim(), path.join(bin, "npm"));
   const { start, script, waitFor } = await startShipped(repo, { bin, runnerOptions: ["--allow-host", host] });
   const reviews = script(REVIEWER, verdict(true, "Only the update"));
