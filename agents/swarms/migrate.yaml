@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../../dist/swarm.schema.json
 # Finds the packages that still use something, shows you the list, and moves each off it in a subtask of its own.
-# swarmdex run migrate --input old='from "moment"' --input change="Use date-fns in place of moment"
+# swarmdex run migrate --input old=legacyLog --input change="Call logger.info in place of legacyLog"
 description: Migrates each package that still uses something, and then cleans up.
 inputs:
   old: { description: "The exact text that marks a use, and that only Markdown may hold afterwards" }
