@@ -105,7 +105,8 @@ export class Board {
       id,
       agent,
       status,
-      reason: null,
+      // One that ended before the board was opened has no event to come.
+      reason: status === subtask.status && hasEnded(subtask.status) ? subtask.reason : null,
       for_each,
       group,
       name: group ? itemName(subtask) : "",
@@ -233,10 +234,12 @@ function remarkOf({ status, asks, reason, sentBackFor, unknowns, condition }: Ro
 }
 
 function describeCounts(rows: readonly Row[]): string {
+  const groups = itemsByGroup(rows);
   const counts = new Map<string, number>();
   for (const row of rows.toSorted((a, b) => rankOf(a) - rankOf(b))) {
     const state = row.status === "ruled_out" ? statusLabel(row.status) : stateOf(row);
-    if (row.section !== GIT_SECTION) counts.set(state, (counts.get(state) ?? 0) + 1);
+    // A group is counted by its items.
+    if (row.section !== GIT_SECTION && !groups.get(row.id)?.length) counts.set(state, (counts.get(state) ?? 0) + 1);
   }
   return [...counts].map(([status, count]) => `${count} ${status}`).join(", ");
 }

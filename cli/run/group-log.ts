@@ -63,6 +63,8 @@ export class GroupLog {
     const own = line === null ? [] : [line];
     const group = this.#groups.get(event.id);
     if (group && event.status === "completed") return [`${group.id} completed, with ${countsOf(group)}`];
+    // Its other items go on, so "cancelled" would mislead.
+    if (group?.items.size && shownStatus(event) === "cancelled") return [];
     const item = this.#items.get(event.id);
     if (!item) return own;
     const justEnded = !item.hasEnded && hasEnded(event.status);
@@ -115,9 +117,14 @@ function tellOfLongList({ group, status }: Item, own: string[], justEnded: boole
     if (group.setbacks === MOST_SETBACKS + 1) lines.push(`${group.id}: from here on its items are only counted`);
   }
   const step = Math.ceil(group.items.size / COUNT_LINES);
-  const isCountDue = justEnded && group.ended % step === 0 && group.ended < group.items.size;
-  if (isCountDue) lines.push(`${group.id} has ${countsOf(group)}`);
+  const isCountDue = group.ended === group.items.size ? hasSetback(group) : group.ended % step === 0;
+  if (justEnded && isCountDue) lines.push(`${group.id} has ${countsOf(group)}`);
   return lines;
+}
+
+/** Without one, the group's own end gives the last counts. */
+function hasSetback({ items }: Group): boolean {
+  return [...items.values()].some(({ status }) => status !== "completed" && status !== "skipped");
 }
 
 function countsOf({ items }: Group): string {

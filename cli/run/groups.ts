@@ -15,9 +15,12 @@ export function itemsToShow<Item>(items: readonly Item[], stateOf: (item: Item) 
   return byInterest.slice(0, MOST_ITEMS_SHOWN);
 }
 
-/** A group waits for its items, which to a person means that it runs. */
-export function groupStatus(own: ShownStatus, items: readonly unknown[]): ShownStatus {
-  return items.length > 0 && (own === "blocked" || own === "pending") ? "running" : own;
+/** In the API a group is `blocked` by its items, and `cancelled` once one fails. To a person it stands as they do. */
+export function groupStatus(own: ShownStatus, items: readonly { status: ShownStatus }[]): ShownStatus {
+  if (own !== "blocked" && own !== "cancelled") return own;
+  const has = (...wanted: ShownStatus[]): boolean => items.some(({ status }) => wanted.includes(status));
+  if (has("running", "pending", "blocked")) return "running";
+  return has("failed", "timed_out") ? "failed" : own;
 }
 
 /** An item's name on one line, without the group's id that it starts with by default. */

@@ -2,6 +2,7 @@
 import type { Client } from "../../client/client.ts";
 import { formatDuration } from "../../schema/format.ts";
 import type { SwarmEvent } from "../../schema/swarm/events.ts";
+import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
@@ -60,16 +61,22 @@ function approvalLines({ id, subtasks }: SwarmOverview): string[] {
 }
 
 function pendingLines({ subtasks, steps }: SwarmOverview): string[] {
-  const tasks = [...subtasks, ...steps.map((step) => ({ ...step, id: step.kind }))];
-  const idsByReason = new Map<string, string[]>();
+  // Which items wait changes by the second, so they go by their group.
+  const groups = itemsByGroup(subtasks);
+  const named = subtasks.map(({ id, group, status, reason }) => {
+    const isItem = group !== null && groups.has(group);
+    return { id: isItem ? `items of ${group}` : id, status, reason };
+  });
+  const tasks = [...named, ...steps.map((step) => ({ ...step, id: step.kind }))];
+  const idsByReason = new Map<string, Set<string>>();
   for (const { id, status, reason } of tasks) {
     // One that runs has a reason only while its runner waits for a service.
     if ((status !== "pending" && status !== "running") || !reason) continue;
-    const ids = idsByReason.get(reason) ?? [];
-    ids.push(id);
+    const ids = idsByReason.get(reason) ?? new Set();
+    ids.add(id);
     idsByReason.set(reason, ids);
   }
-  return [...idsByReason].map(([reason, ids]) => `Waiting (${listSome(ids, 3)}): ${oneLine(reason)}`);
+  return [...idsByReason].map(([reason, ids]) => `Waiting (${listSome([...ids], 3)}): ${oneLine(reason)}`);
 }
 
 function afterColon(text: string | null | undefined): string {

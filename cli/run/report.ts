@@ -2,6 +2,7 @@
 import type { Client } from "../../client/client.ts";
 import { formatCost, formatDuration, plural } from "../../schema/format.ts";
 import { formatCount } from "../../schema/limits.ts";
+import { itemId } from "../../schema/swarm/compiled.ts";
 import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 import {
@@ -15,6 +16,7 @@ import {
 import {
   conditionLabel,
   describeNextStep,
+  itemCountsLabel,
   resultText,
   retryCommandFor,
   SAVED_WORK_HEADING,
@@ -23,6 +25,7 @@ import {
   savedWorkLabel,
   shownStatus,
   sideWorkLines,
+  subtaskCommandFor,
   verdictLabel,
   whyNoBranch,
 } from "../../schema/swarm/wording.ts";
@@ -176,8 +179,11 @@ export function describeSideWork({ subtasks }: Swarm): string[] {
 async function describeResults(client: Client, swarm: Swarm): Promise<string[]> {
   const completed = swarm.subtasks.filter((each) => each.status === "completed");
   const used = new Set(completed.flatMap((each) => each.dependencies));
+  const longLists: string[] = [];
   for (const [group, items] of itemsByGroup(swarm.subtasks)) {
-    if (used.has(group)) for (const item of items) used.add(item.id);
+    const isLong = items.length > MOST_DETAILS;
+    if (isLong) longLists.push(describeLongList(swarm.id, group, items));
+    if (isLong || used.has(group)) for (const item of items) used.add(item.id);
   }
   const finals = completed.filter((each) => !used.has(each.id) && resultText(each.result));
   const details = await Promise.all(
@@ -187,7 +193,12 @@ async function describeResults(client: Client, swarm: Swarm): Promise<string[]> 
     }),
   );
   const noBranch = whyNoBranch(swarm);
-  return [...withRest(details, finals.length, "result"), ...(noBranch ? [noBranch] : [])];
+  return [...longLists, ...withRest(details, finals.length, "result"), ...(noBranch ? [noBranch] : [])];
+}
+
+function describeLongList(swarmId: string, group: string, items: readonly SubTask[]): string {
+  const command = subtaskCommandFor("status", swarmId, itemId(group, 0));
+  return `${group} has ${itemCountsLabel(items.map(shownStatus))}. To read one's result: ${command}`;
 }
 
 function describeSavedWork({ status, subtasks, steps, saved_work }: Swarm): string[] {
