@@ -8,7 +8,7 @@ import type { ParsedSubTaskInput } from "../../schema/swarm/subtask.ts";
 import { templateSchema } from "../../schema/templates/template.ts";
 import { listSome, oneLine } from "../../schema/text.ts";
 import { indent, table } from "../columns.ts";
-import { describeUnknowns } from "../run/unknowns.ts";
+import { describeUnknowns } from "../unknowns.ts";
 
 /** Nothing for a template whose graph is known before it starts. */
 export function describeTemplateGraphs(source: FileSource, definitions: readonly Definition[]): string[] {

@@ -23,8 +23,8 @@ import { describeLeftOut } from "../run/left-out.ts";
 import { waitingLines } from "../run/progress.ts";
 import { describeOpenQuestion, waitsOnlyForPerson } from "../run/questions.ts";
 import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
-import { describeUnknowns } from "../run/unknowns.ts";
 import { withVisibleControls } from "../terminal.ts";
+import { describeUnknowns } from "../unknowns.ts";
 import { describeRound } from "./rounds.ts";
 import { cell, cost, taskTable, took } from "./task-table.ts";
 

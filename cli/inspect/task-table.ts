@@ -16,8 +16,8 @@ import {
 import { oneLine } from "../../schema/text.ts";
 import { table } from "../columns.ts";
 import { groupStatus, itemName, itemsToShow, MOST_ITEMS_SHOWN } from "../run/groups.ts";
-import { describeUnknowns } from "../run/unknowns.ts";
 import { printable } from "../terminal.ts";
+import { describeUnknowns } from "../unknowns.ts";
 
 const CELL_LENGTH = 80;
 const HEADINGS = ["STAGE", "SUBTASK", "STATUS", "AGENT", "ATTEMPTS", "TIME", "COST", ""];

@@ -17,9 +17,9 @@ import {
 import { oneLine } from "../../schema/text.ts";
 import { firstLine, table } from "../columns.ts";
 import { printable } from "../terminal.ts";
+import { describeUnknowns } from "../unknowns.ts";
 import { groupStatus, itemName, itemsToShow } from "./groups.ts";
 import { describeLeftOut } from "./left-out.ts";
-import { describeUnknowns } from "./unknowns.ts";
 
 interface Row {
   /** Its stage, or "git". */

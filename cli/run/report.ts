@@ -31,8 +31,8 @@ import {
 } from "../../schema/swarm/wording.ts";
 import { cutText, listSome, oneLine } from "../../schema/text.ts";
 import { firstLine, indent, quote, table } from "../columns.ts";
+import { describeUnknowns } from "../unknowns.ts";
 import { itemName } from "./groups.ts";
-import { describeUnknowns } from "./unknowns.ts";
 
 const MOST_DETAILS = 20;
 const FEEDBACK_BYTES = 2000;

@@ -48,6 +48,7 @@ test("a group of 1,000 is a row of counts, with its failed and running items und
   expect(textOf(board, 2)[0]).toContain("1,000 items");
 
   for (const item of items) board.apply(withdrawal(item));
+  board.apply(event("each", "blocked"));
   expect(textOf(board)).toEqual([unknown, expect.stringContaining("last"), expect.stringContaining("2 blocked")]);
 });
 

@@ -1,6 +1,6 @@
 // Marks the parts of a subtask that only a run can tell.
-import { conditionLabel, unknownListLabel } from "../../schema/swarm/wording.ts";
-import { listSome, oneLine } from "../../schema/text.ts";
+import { conditionLabel, unknownListLabel } from "../schema/swarm/wording.ts";
+import { listSome, oneLine } from "../schema/text.ts";
 
 interface Unknowns {
   for_each?: string | null;
