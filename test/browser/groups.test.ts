@@ -32,10 +32,9 @@ const says = (page, id, text) => page.shows(text, `.node[href$="subtask=${id}"]`
 const fits = (page) => page.evaluate(() => document.documentElement.scrollWidth <= innerWidth);
 
 describe.each([
-  ["light", {}],
-  ["dark", { colorScheme: "dark" }],
-  ["phone", PHONE],
-])("%s", (look, screen) => {
+  ["desktop", {}],
+  ["phone", { ...PHONE, colorScheme: "dark" }],
+])("on a %s", (look, screen) => {
   const open = (route) => openDashboard(browser, server, route, screen);
 
   test("a group grows live, opens, and drops the items of a list that is redone", async () => {
@@ -106,6 +105,7 @@ describe.each([
     await page.shows(/migrate-1\s+api\s+failed/, ".items");
     await page.shoot(`items-${look}`);
     await page.push("1 failed", ".panel");
+    await expect.poll(() => page.locator(".items li").count()).toBe(1);
     await page.locator(".items li a").click();
     await page.push("Retry", ".panel");
     await page.push("Retry", "dialog[open]");
