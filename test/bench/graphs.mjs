@@ -12,6 +12,21 @@ export function toPlan(stages) {
   };
 }
 
+/** One fan in two plans: its first task finds the items, or they are written out. */
+export function listFan(width) {
+  const numbers = Array.from({ length: width }, (_, index) => String(index + 1));
+  const items = numbers.map((number) => `each-${number}`);
+  const first = { id: "first", run: `seq ${width}`, outputs: { numbers: { type: "list" } } };
+  const item = (id, ITEM) => ({ id, run: "true", env: { ITEM }, dependencies: ["first"] });
+  const last = (dependencies) => ({ id: "last", run: "true", dependencies });
+  const group = { ...item("each", "{{ item }}"), for_each: "{{ outputs.first.numbers }}", max_items: width };
+  return {
+    stages: [["first"], items, ["last"]],
+    found: { subtasks: [first, group, last(["each"])] },
+    written: { subtasks: [first, ...items.map((id, index) => item(id, numbers[index])), last(items)] },
+  };
+}
+
 /** Throws unless each of `swarms` ran each task once, and stage by stage. */
 export function checkLedger(ledger, swarms, stages) {
   const stageOf = new Map(stages.flatMap((stage, index) => stage.map((id) => [id, index])));

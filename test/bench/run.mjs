@@ -9,13 +9,14 @@ import { gitCosts } from "./git.mjs";
 import { memory, sleeping } from "./isolate.mjs";
 import { oldRefs } from "./old-refs.mjs";
 import { sandboxCost } from "./sandbox.mjs";
-import { advancing, againstRestate, scaling } from "./scheduling.mjs";
+import { advancing, againstRestate, foundList, scaling } from "./scheduling.mjs";
 import { reusedSetup } from "./setup.mjs";
 import { startUp } from "./start-up.mjs";
 
 const PARTS = {
   restate: againstRestate,
   scaling,
+  found: foundList,
   heartbeat: heartbeats,
   readers,
   memory,

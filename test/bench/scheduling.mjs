@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { startRestate } from "./engines/restate.mjs";
 import { startSwarmdex } from "./engines/swarmdex.mjs";
-import { chain, checkLedger, fan } from "./graphs.mjs";
+import { chain, checkLedger, fan, listFan } from "./graphs.mjs";
 import { median } from "./processes.mjs";
 
 const WARM_UPS = 2;
@@ -9,8 +9,8 @@ const WARM_UPS = 2;
 const settleMs = (runMs) => Math.min(6000, 1500 + runMs);
 
 /** From the first submission to the last swarm's answer. */
-async function timeOnce(engine, stages, copies) {
-  const run = engine.prepare(stages);
+async function timeOnce(engine, stages, copies, plan) {
+  const run = engine.prepare(stages, plan);
   const startedAt = performance.now();
   const swarms = await Promise.all(Array.from({ length: copies }, run));
   const time = performance.now() - startedAt;
@@ -71,6 +71,21 @@ export function scaling({ runs }) {
         `${(large / small).toFixed(1)} times the time`,
       ];
     }
+  });
+}
+
+const FOUND_LIST_LIMIT = 1.5;
+
+export function foundList({ runs }) {
+  const { stages, ...plans } = listFan(1000);
+  return using(startSwarmdex, async function* (engine) {
+    const timings = [plans.found, plans.written].map((plan) => () => timeOnce(engine, stages, 1, plan));
+    const [found, written] = await compare(timings, runs);
+    const ratio = found / written;
+    yield ["A found list of 1,000", ms(found), `Written out: ${ms(written)}`, `${ratio.toFixed(2)} times the time`];
+    if (ratio <= FOUND_LIST_LIMIT) return;
+    console.error(`(found: over the limit of ${FOUND_LIST_LIMIT} times the time)`);
+    process.exitCode = 1;
   });
 }
 

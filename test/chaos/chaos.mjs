@@ -10,7 +10,7 @@ import { checkBranches, checkIdle, checkRanOnce, checkRecord, checkSwarm } from 
 import { inflict, makeFaults } from "./faults.mjs";
 import { startGitHost } from "./git-host.mjs";
 import { OUTAGES } from "./outages.mjs";
-import { makePlans, seededRandom } from "./plans.mjs";
+import { makeCases, seededRandom } from "./plans.mjs";
 import { processesIn, Service } from "./processes.mjs";
 
 /** How long nothing may move before that is a finding. */
@@ -28,7 +28,7 @@ function count(text) {
 
 const flags = new Command("npm run chaos --")
   .option("--seed <n>", "decides the graphs and the faults", count, 1)
-  .option("--subtasks <n>", "in all", count, 1000)
+  .option("--subtasks <n>", "in all, besides those of lists and conditions", count, 1000)
   .option("--swarm-size <n>", "subtasks in each swarm", count, 20)
   .option("--faults <n>", "kills, pauses and short outages", count, 50)
   .option("--outage-seconds <n>", "the length of each outage that follows them", count, 30)
@@ -42,11 +42,12 @@ const origin = `http://127.0.0.1:${GIT_PORT}/origin.git`;
 const [originFolder, ledger, runnersFolder] = [`${cwd}/origin.git`, `${cwd}/ledger`, `${cwd}/runners`];
 const env = { PATH: process.env.PATH, HOME: cwd, TMPDIR: `${cwd}/tmp`, SWARMDEX_TOKEN: randomUUID() };
 const random = seededRandom(flags.seed);
-const plans = makePlans(random, { ...flags, origin, ledger, prefix: "chaos", max_attempts: 100 });
-const outagePlans = makePlans(random, {
+const cases = makeCases(random, { ...flags, origin, ledger, prefix: "chaos", max_attempts: 100 });
+const outageCases = makeCases(random, {
   ...{ subtasks: 2 * flags.swarmSize, swarmSize: flags.swarmSize, origin, ledger },
   ...{ prefix: "outages", max_attempts: 1 },
 });
+const commandCount = cases.flatMap(({ running }) => running.filter(({ run }) => run)).length;
 const faults = makeFaults(random, flags.faults, flags.runners);
 
 const git = (...args) =>
@@ -100,7 +101,7 @@ async function whileMoving(isDone) {
   }
 }
 
-const submit = async (plan) => (await api("POST", "/v1/swarms", plan, { "idempotency-key": plan.name })).id;
+const submit = async ({ plan }) => (await api("POST", "/v1/swarms", plan, { "idempotency-key": plan.name })).id;
 
 async function whenEnded(ids) {
   const hasEnded = async (id) => (await api("GET", `/v1/swarms/${id}?wait=1`)).status !== "running";
@@ -114,14 +115,14 @@ async function runThroughFaults(world) {
   const tally = { inflicted: 0, amidWork: 0 };
   const ids = [];
   async function submitAll() {
-    for (const [number, plan] of plans.entries()) {
-      while (number - SWARMS_AHEAD >= share(tally.inflicted + 1) * plans.length) await sleep(random.below(500));
-      ids.push(await submit(plan));
+    for (const [number, each] of cases.entries()) {
+      while (number - SWARMS_AHEAD >= share(tally.inflicted + 1) * cases.length) await sleep(random.below(500));
+      ids.push(await submit(each));
     }
   }
   async function inflictAll() {
     for (const fault of faults) {
-      await whileMoving(() => begun() >= Math.floor(share(tally.inflicted + 1) * flags.subtasks));
+      await whileMoving(() => begun() >= Math.floor(share(tally.inflicted + 1) * commandCount));
       if ((await api("GET", "/v1/runners")).runners.some(({ active }) => active > 0)) tally.amidWork += 1;
       console.error(`fault ${tally.inflicted + 1}/${faults.length}, ${begun()} subtasks begun: ${fault.name}`);
       await inflict(fault, world);
@@ -151,9 +152,9 @@ async function runThroughOutages(world) {
     await sleep(flags.outageSeconds * 1000);
     end();
   }
-  const [ids] = await Promise.all([Promise.all(outagePlans.map(submit)), ...OUTAGES.map(endure)]);
+  const [ids] = await Promise.all([Promise.all(outageCases.map(submit)), ...OUTAGES.map(endure)]);
   const swarms = await whenEnded(ids);
-  return { swarms, findings: [...unfelt, ...checkRanOnce(outagePlans, linesOf(`${ledger}.finished`))] };
+  return { swarms, findings: [...unfelt, ...checkRanOnce(outageCases, linesOf(`${ledger}.finished`))] };
 }
 
 /** The record and the clean-up trail the swarms, so their findings count only once they last. */
@@ -193,7 +194,7 @@ async function main() {
   const seconds = Math.round((Date.now() - startedAt) / 1000);
   const ids = swarms.map(({ id }) => id);
   const findings = [
-    ...swarms.flatMap((swarm, number) => [...checkSwarm(git, [...plans, ...outagePlans][number], swarm)]),
+    ...swarms.flatMap((swarm, number) => [...checkSwarm(git, [...cases, ...outageCases][number], swarm)]),
     ...afterOutages.findings,
     ...checkBranches(git, swarms),
     ...(await lasting(() => checkRecord(api, ids))),
@@ -212,7 +213,8 @@ async function main() {
     )),
   );
 
-  const subtasks = swarms.flatMap((swarm) => swarm.subtasks);
+  const ruledOut = swarms.flatMap((swarm) => swarm.subtasks.filter(({ skipped }) => skipped));
+  const subtasks = swarms.flatMap((swarm) => swarm.subtasks.filter(({ skipped }) => !skipped));
   const completed = (all) => `${all.filter(({ status }) => status === "completed").length} of ${all.length} completed`;
   const kills = faults.filter(({ kill }) => kill).length;
   const pauses = faults.filter(({ pauseLeases }) => pauseLeases).length;
@@ -222,6 +224,7 @@ subtasks    ${completed(subtasks)}
 faults      ${kills} SIGKILLs, ${pauses} pauses and ${faults.length - kills - pauses} short outages; ${amidWork} of them while attempts were running
 outages     ${OUTAGES.length} of ${flags.outageSeconds} s; in all, the git host refused ${gitHost.refusals} requests and the model ${model.refusals}
 rounds      ${subtasks.filter(({ round }) => round > 1).length} subtasks took several, and ${subtasks.filter(({ verdict }) => verdict).length} were reviewed
+lists       ${subtasks.filter(({ for_each }) => for_each).length} were found, with ${subtasks.filter(({ group }) => group).length} items; ${ruledOut.length} subtasks were ruled out
 attempts    ${subtasks.reduce((sum, { attempts }) => sum + attempts, 0)}, and ${executions().length} executions
 time        ${seconds} s on ${availableParallelism()} cores, load average ${loadavg()[1].toFixed(1)} over 5 minutes
 findings    ${findings.length}`);

@@ -4,18 +4,26 @@ import { isDeepStrictEqual } from "node:util";
 import { ANSWER } from "./agents.mjs";
 import { processesIn } from "./processes.mjs";
 
-export function* checkSwarm(git, plan, swarm) {
+export function* checkSwarm(git, { running, ruledOut }, swarm) {
   if (swarm.status !== "completed") {
     const undone = [...swarm.subtasks, ...swarm.steps].filter(({ status }) => status !== "completed");
     const causes = undone.map((each) => `${each.id ?? each.kind} ${each.status}: ${each.result?.error ?? each.reason}`);
     yield `${swarm.name} (${swarm.id}) is ${swarm.status}: ${swarm.reason}. ${causes.slice(0, 3).join("; ")}`;
     return;
   }
+  const idsOf = (subtasks) => subtasks.map(({ id }) => id).sort();
+  const ran = swarm.subtasks.filter(({ attempts }) => attempts > 0);
+  if (!isDeepStrictEqual(idsOf(ran), idsOf(running))) {
+    yield `${swarm.name} ran ${idsOf(ran)}, not ${idsOf(running)}`;
+    return;
+  }
+  const skipped = idsOf(swarm.subtasks.filter(({ skipped_by }) => skipped_by === "condition"));
+  if (!isDeepStrictEqual(skipped, ruledOut)) yield `${swarm.name} ruled out [${skipped}], not [${ruledOut}]`;
   const tip = git("rev-parse", `refs/heads/${swarm.branch}`);
   if (tip !== swarm.commit) yield `${swarm.name}: its branch is at ${tip}, not at the verified ${swarm.commit}`;
   const merged = git("ls-tree", "--name-only", `${tip}:marks`).split("\n");
-  const accepted = new Map(swarm.subtasks.map(({ id, result }) => [id, result.result.trim()]));
-  for (const { id, dependencies } of plan.subtasks.filter(({ run }) => run)) {
+  const accepted = new Map(ran.map(({ id, result }) => [id, result.result.trim()]));
+  for (const { id, dependencies } of running.filter(({ run }) => run)) {
     const marks = merged.filter((mark) => mark.startsWith(`${id}.`));
     if (!isDeepStrictEqual(marks, [accepted.get(id)])) {
       yield `${swarm.name} ${id}: the accepted mark is ${accepted.get(id)}, but the branch has [${marks}]`;
@@ -27,13 +35,13 @@ export function* checkSwarm(git, plan, swarm) {
     );
     if (missed.length > 0) yield `${swarm.name} ${id} ran without the accepted work of ${missed}`;
   }
-  yield* checkRounds(git, plan, swarm);
+  yield* checkRounds(git, running, swarm);
 }
 
 /** A command is accepted in its last round, and the branch has the work of each round once. */
-function* checkRounds(git, plan, swarm) {
-  for (const [position, { id, run, check, review, max_rounds }] of plan.subtasks.entries()) {
-    const { round, result, verdict } = swarm.subtasks[position];
+function* checkRounds(git, running, swarm) {
+  for (const { id, run, check, review, max_rounds } of running) {
+    const { round, result, verdict } = swarm.subtasks.find((subtask) => subtask.id === id);
     const name = `${swarm.name} ${id}`;
     if (!run) {
       if (round !== 2 || result.result !== ANSWER) yield `${name} ended in round ${round} with "${result.result}"`;
@@ -48,9 +56,9 @@ function* checkRounds(git, plan, swarm) {
 }
 
 /** `finished` has a line for each command that ran to its end. */
-export function* checkRanOnce(plans, finished) {
-  for (const plan of plans) {
-    for (const { id, max_rounds } of plan.subtasks.filter(({ run }) => run)) {
+export function* checkRanOnce(cases, finished) {
+  for (const { plan, running } of cases) {
+    for (const { id, max_rounds } of running.filter(({ run }) => run)) {
       const times = finished.filter((line) => line.startsWith(`${plan.name} ${id} `)).length;
       if (times !== max_rounds) yield `${plan.name} ${id} ran to its end ${times} times in ${max_rounds} rounds`;
     }

@@ -54,30 +54,71 @@ const QUESTION = {
   needs_worktree: false,
 };
 
-export function makePlans(random, { subtasks, swarmSize, origin, ledger, prefix, max_attempts }) {
+/**
+ * A survey finds a list, which may be empty, and one of two subtasks is ruled out by it. It also outputs its own mark,
+ * which each item looks for: so an item fails if it was made from another execution than the one that was merged.
+ */
+function listAndConditions(command, itemCount) {
+  const items = Array.from({ length: itemCount }, (_, before) => String(before + 1));
+  const list = "{{ outputs.survey.items }}";
+  const survey = command("survey", ["t0"]);
+  survey.outputs = { items: { type: "list" }, mark: { type: "string" } };
+  survey.env.ITEMS = JSON.stringify(items);
+  survey.run += ` && printf '{"items": %s, "mark": "%s"}' "$ITEMS" "$mark" > "$SWARMDEX_OUTPUTS"`;
+
+  const group = { ...command("each", ["survey"]), for_each: list };
+  group.env.SUBTASK = "each-{{ item }}";
+  group.env.SURVEY_MARK = "{{ outputs.survey.mark }}";
+  group.run = `test -f "$SURVEY_MARK" && ${group.run}`;
+  const made = items.map((item) => ({ ...group, id: `each-${item}` }));
+
+  const [when, unless] = ["when", "unless"].map((key) => ({ ...command(key, ["survey"]), [key]: list }));
+  const [ruledIn, ruledOut] = itemCount > 0 ? [when, unless] : [unless, when];
+  const gather = command("gather", ["each", "when", "unless"]);
+  const gathered = [survey, ruledIn, ...made].map(({ id }) => id);
+  return {
+    written: [survey, group, when, unless, gather],
+    running: [survey, ...made, ruledIn, { ...gather, dependencies: gathered }],
+    ruledOut: [ruledOut.id],
+  };
+}
+
+const NO_LIST = { written: [], running: [], ruledOut: [] };
+/** Taken by the swarms in turn, so that even a short run has a full list and an empty one. */
+const LIST_LENGTHS = [4, 0, null, 7, null, 1];
+
+/** Each has the `plan` to submit, the `running` subtasks that must come of it, and the ids that must be `ruledOut`. */
+export function makeCases(random, { subtasks, swarmSize, origin, ledger, prefix, max_attempts }) {
   return Array.from({ length: Math.ceil(subtasks / swarmSize) }, (_, number) => {
     const [name, size] = [`${prefix}-${number}`, Math.min(swarmSize, subtasks - number * swarmSize)];
     const earlier = (position) =>
       Array.from({ length: position && random.below(4) }, () => `t${random.below(position)}`);
-    const command = (_, position) => {
+    const command = (id, dependencies) => {
       const { rounds, check, review } = conditions(random);
       return {
-        id: `t${position}`,
-        dependencies: [...new Set(earlier(position)), ...(position === size - 1 ? [QUESTION.id] : [])],
+        id,
+        dependencies,
         run: markingCommand(random),
         ...{ check, review, max_rounds: rounds },
-        env: { SWARM: name, SUBTASK: `t${position}`, LEDGER: ledger },
+        env: { SWARM: name, SUBTASK: id, LEDGER: ledger },
         needs_worktree: true,
         max_attempts,
       };
     };
-    return {
+    const commands = Array.from({ length: size }, (_, position) =>
+      command(`t${position}`, [...new Set(earlier(position)), ...(position === size - 1 ? [QUESTION.id] : [])]),
+    );
+    const question = { ...QUESTION, max_attempts };
+    const listLength = LIST_LENGTHS[number % LIST_LENGTHS.length];
+    const { written, running, ruledOut } = listLength === null ? NO_LIST : listAndConditions(command, listLength);
+    const plan = {
       name,
       budget: { usd: 10 },
       repo: { url: origin, ref: "main" },
       advance: random.chance(0.2) ? "stage" : "eager",
-      verify: `test "$(ls marks | wc -l)" -eq ${size}`,
-      subtasks: [...Array.from({ length: size }, command), { ...QUESTION, max_attempts }],
+      verify: `test "$(ls marks | wc -l)" -eq ${size + running.length}`,
+      subtasks: [...commands, question, ...written],
     };
+    return { plan, running: [...commands, question, ...running], ruledOut };
   });
 }

@@ -1,4 +1,4 @@
-// A runner that speaks the protocol and does nothing, or for `sleep N` waits.
+// A runner that speaks the protocol and does nothing, or for `sleep N` waits. For `seq N` it outputs those numbers.
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";
 import http from "node:http";
@@ -28,6 +28,11 @@ function isSigned({ headers }, body) {
   return timingSafeEqual(expected, Buffer.from(headers["webhook-signature"].slice("v1,".length), "base64"));
 }
 
+function outputsOf({ run }) {
+  const length = /^seq (\d+)$/.exec(run)?.[1];
+  return length && { numbers: Array.from({ length: Number(length) }, (_, index) => String(index + 1)) };
+}
+
 const server = http.createServer({ keepAliveTimeout: 120_000 }, async (request, response) => {
   const body = await text(request);
   if (!isSigned(request, body)) throw new Error("A delivery's signature is wrong");
@@ -35,7 +40,7 @@ const server = http.createServer({ keepAliveTimeout: 120_000 }, async (request, 
   for (const { attempt_id, swarm_id, subtask } of JSON.parse(body).data.start) {
     ledger.push([swarm_id, subtask.id]);
     active.add(attempt_id);
-    const finish = () => results.push({ attempt_id, success: true });
+    const finish = () => results.push({ attempt_id, success: true, outputs: outputsOf(subtask) });
     const seconds = /^sleep (\S+)$/.exec(subtask.run)?.[1];
     if (seconds) setTimeout(() => finish() && report(), seconds * 1000);
     else finish();
@@ -47,6 +52,7 @@ await once(server.listen(0, "127.0.0.1"), "listening");
 const registration = {
   name: "noop",
   url: `http://127.0.0.1:${server.address().port}/`,
+  protocol: 2,
   capacity: 1000,
   executors: ["command"],
 };

@@ -56,8 +56,8 @@ export async function startSwarmdex(given) {
   return {
     takeLedger: tasks.takeLedger,
     runPlan,
-    prepare(stages) {
-      const body = JSON.stringify(toPlan(stages));
+    prepare(stages, plan = toPlan(stages)) {
+      const body = JSON.stringify(plan);
       return () => runPlan(body);
     },
     async stop() {
