@@ -1,7 +1,8 @@
 import type { Assignment } from "../../schema/runner/protocol.ts";
 import type { Chance } from "./chance.ts";
 
-const IDS = Array.from({ length: 10 }, (_, position) => `t${position}`);
+/** Those of subtasks, and of the first two items of each that is a group. */
+const IDS = Array.from({ length: 10 }, (_, position) => `t${position}`).flatMap((id) => [id, `${id}-1`, `${id}-2`]);
 
 /** What is wrong with one swarm's work for good. Unlike faults these never heal, so only a person gets past them. */
 export class Defects {

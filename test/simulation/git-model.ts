@@ -95,8 +95,12 @@ export class GitModel {
     const tip = progress.branch === null ? progress.base : (this.#refs.get(progress.branch) ?? "unpublished");
     const merged = this.#editsIn([tip]).join() === accepted.sort().join() && tip === (progress.commit ?? progress.base);
     this.world.check(merged, "completed means merged and published", progress);
-    const isAllSkipped = progress.branch === null && subtasks.every(({ node, state }) => node.role || state.skipped_by);
-    this.world.check(!config.verify || isAllSkipped || this.#verified.has(tip), "completed means verified", progress);
+    const isAllSkipped = subtasks.every(({ node, state }) => node.role || node.for_each || state.skipped_by);
+    const foundNothing = subtasks.some(
+      ({ state }) => state.skipped_by === "condition" || state.list?.items.length === 0,
+    );
+    const hadNothingToDo = progress.branch === null && (isAllSkipped || foundNothing);
+    this.world.check(!config.verify || hadNothingToDo || this.#verified.has(tip), "completed means verified", progress);
     if (progress.branch) this.world.count("branch_published");
   }
 

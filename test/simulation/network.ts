@@ -23,7 +23,9 @@ export function call<Value>(world: World, { label, body, from, to, serve, down }
     life?.serving.add(fail);
     const answer = async (): Promise<void> => {
       try {
-        succeed(await serve());
+        const value = await serve();
+        // A callee that was killed meanwhile has failed the call already.
+        if (life?.alive !== false) succeed(value);
       } catch (error) {
         world.unexpected(error);
         fail();
@@ -37,6 +39,7 @@ export function call<Value>(world: World, { label, body, from, to, serve, down }
     world.after(longMs(), () => land(ignore, ignore));
   };
   return new Promise((resolve, reject) => {
+    if (!from.alive) return;
     from.awaiting += 1;
     const reply = (settle: () => void): void =>
       world.after(latencyMs(), () => {

@@ -6,6 +6,7 @@ import { nextSteps } from "../../worker/swarm/rules/next-steps.ts";
 import { answerQuestion, revise } from "../../worker/swarm/rules/replies.ts";
 import { retry } from "../../worker/swarm/rules/retry.ts";
 import type { Transition } from "../../worker/swarm/rules/transition.ts";
+import { isItem, makerOf } from "./list-invariants.ts";
 import { UNSERVED } from "./plans.ts";
 import type { SwarmHost } from "./swarm-host.ts";
 
@@ -85,6 +86,25 @@ function retryAtRandom(host: SwarmHost): void {
   if (wasRunning && named.length > 0) host.world.count("named_in_running_swarm");
 }
 
+/** Redoes or skips a group's maker, the group or one of its items, once there are items. */
+function disturbGroup(host: SwarmHost): void {
+  const { chance } = host.world;
+  const items = host.subtasks.filter((task) => isItem(host, task));
+  if (items.length === 0) return;
+  const item = chance.pick(items);
+  const group = host.stored.tasks[item.node.group];
+  const maker = makerOf(host, host.specs[group.node.position].for_each);
+  const [name, body] = chance.pick<[string, NextStep["retry"]]>([
+    ["redo_of_maker", { redo: [maker.node.id] }],
+    ["skip_of_maker", { skip: [maker.node.id] }],
+    ["redo_of_group", { redo: [group.node.id] }],
+    ["skip_of_group", { skip: [group.node.id] }],
+    ["redo_of_item", { redo: [item.node.id] }],
+    ["skip_of_item", { skip: [item.node.id] }],
+  ]);
+  askForRetry(host, name, body);
+}
+
 /** What someone watching a swarm might do next. */
 export function meddle(host: SwarmHost): void {
   const { chance } = host.world;
@@ -98,6 +118,7 @@ export function meddle(host: SwarmHost): void {
   if (chance.odds(0.2)) askToRevise(host, "revise", chance.pick(host.subtasks).node.id);
   if (chance.odds(0.08)) ask(host, "cancel", (tx) => cancel(tx, BY));
   if (chance.odds(0.3)) retryAtRandom(host);
+  if (chance.odds(0.3)) disturbGroup(host);
   const steps = nextSteps(host.open().shell.swarm);
   if (steps.length > 0 && chance.odds(0.3)) takeStep(host, chance.pick(steps));
 }

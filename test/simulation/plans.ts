@@ -1,6 +1,7 @@
 import { DEFAULT_AGENT, planSchema, planSubtasks } from "../../schema/swarm/plan.ts";
 import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import { createSwarm, type NewSwarm } from "../../worker/swarm/rules/create.ts";
+import type { Chance } from "./chance.ts";
 import type { World } from "./world.ts";
 
 export const REPO = "https://git.example/shop.git";
@@ -11,6 +12,43 @@ export const UNSERVED = "mainframe";
 const FACTS = { max_steps: null, needs_worktree: null, fits_edge: false, limits: { worktree: [], readOnly: [] } };
 const agents = new Map([[DEFAULT_AGENT, FACTS]]);
 
+/** The runners' lists have up to this many items. */
+export const LONGEST_LIST = 3;
+
+interface Written {
+  id: string;
+  dependencies: string[];
+  run?: string;
+  outputs?: object | null;
+}
+
+/** Makes some subtasks follow a list that an earlier one finds: as a group, by a condition, or both. */
+function addListsAndConditions(chance: Chance, subtasks: Written[]): void {
+  const makers: Written[] = [];
+  for (const subtask of subtasks) {
+    const foundList = (): string => {
+      const maker = chance.pick(makers);
+      maker.outputs = { ...maker.outputs, found: { type: "list" } };
+      subtask.dependencies = [...new Set([...subtask.dependencies, maker.id])];
+      return `{{ outputs.${maker.id}.found }}`;
+    };
+    if (makers.length > 0 && chance.odds(0.3))
+      Object.assign(subtask, { [chance.pick(["when", "unless"])]: foundList() });
+    if (makers.length === 0 || chance.odds(0.6)) {
+      makers.push(subtask);
+      continue;
+    }
+    Object.assign(subtask, {
+      for_each: foundList(),
+      max_items: chance.pick([LONGEST_LIST - 1, LONGEST_LIST, 2 * LONGEST_LIST]),
+      ...(subtask.run ? { env: { ITEM: "{{ item }}" } } : { instruction: "Do {{ item }}" }),
+      ...(chance.odds(0.2) && { approval: true }),
+    });
+    // A group's list is those of its items, joined.
+    if (chance.odds(0.4)) makers.push(subtask);
+  }
+}
+
 export function plannerAnswer(world: World): string {
   if (world.strikes("plan_is_bad")) return '{"subtasks": [{"run": "make"}]}';
   const ids = Array.from({ length: world.chance.between(1, 6) }, (_, position) => `t${position}`);
@@ -19,6 +57,7 @@ export function plannerAnswer(world: World): string {
     instruction: "Do it",
     dependencies: ids.slice(0, position).filter(() => world.chance.odds(0.4)),
   }));
+  if (world.chance.odds(0.3)) addListsAndConditions(world.chance, subtasks);
   return JSON.stringify({ subtasks: subtasks.toReversed() });
 }
 
@@ -43,6 +82,7 @@ export function randomSwarm({ chance, now }: World, number: number): NewSwarm {
     max_attempts: chance.between(1, 4),
     timeout_seconds: chance.pick([1, 1, 1, 30, 1800]),
   }));
+  if (chance.odds(0.4)) addListsAndConditions(chance, subtasks);
   const goal = chance.odds(0.2) ? "Do it all" : null;
   const written = chance.odds(0.5) ? subtasks : subtasks.toReversed();
   const plan = planSchema.parse({

@@ -1,6 +1,7 @@
 // How the model's agents, checks and reviewers end a round.
 import type { Assignment, AttemptResult } from "../../schema/runner/protocol.ts";
 import type { Defects } from "./defects.ts";
+import { LONGEST_LIST } from "./plans.ts";
 import { complaintOf } from "./round-invariants.ts";
 import type { World } from "./world.ts";
 
@@ -26,6 +27,12 @@ export function checkAndOutputs(world: World, defects: Defects, assignment: Assi
   const { attempt_id, subtask } = assignment;
   const fields: Partial<AttemptResult> = {};
   if (subtask.outputs.count) fields.outputs = { count: world.strikes("outputs_wrong") ? "many" : 1 };
+  if (subtask.outputs.found) {
+    // No two attempts find the same item, so one that was made from another attempt's list shows.
+    const length = world.chance.between(0, LONGEST_LIST);
+    const found = Array.from({ length }, (_, index) => `item ${index} of ${attempt_id} {{ item }}`);
+    fields.outputs = { ...fields.outputs, found };
+  }
   if (subtask.check) {
     const passed = !defects.neverPassing.includes(subtask.id) && !world.strikes("check_fails");
     fields.check = { passed, output: complaintOf(attempt_id), exit_code: passed ? 0 : 1 };

@@ -13,6 +13,7 @@ import type { Transition } from "../../worker/swarm/rules/transition.ts";
 import { SwarmShell } from "../../worker/swarm/shell.ts";
 import { Defects } from "./defects.ts";
 import { copy, Host } from "./host.ts";
+import { awaitsGrowth } from "./list-invariants.ts";
 import { call } from "./network.ts";
 import { RecordModel } from "./record-model.ts";
 import { checkChange, checkExpiry } from "./swarm-invariants.ts";
@@ -51,6 +52,7 @@ export class SwarmHost extends Host<SwarmShell | null> {
   /** What was stored is kept after this, for the last checks. */
   deleted = false;
   touched = false;
+  #isSettling = false;
 
   constructor(
     readonly system: System,
@@ -104,7 +106,10 @@ export class SwarmHost extends Host<SwarmShell | null> {
       this.results.set(ticket, result);
       this.ledger.set(ticket, { usd: result.cost_usd ?? 0, tokens: result.usage ? totalTokens(result.usage) : 0 });
     }
-    return shell.settle(settlement);
+    this.#isSettling = true;
+    const notice = shell.settle(settlement);
+    this.#isSettling = false;
+    return notice;
   }
 
   protected load(life: Life, alarm: Alarm): SwarmShell | null {
@@ -115,9 +120,15 @@ export class SwarmHost extends Host<SwarmShell | null> {
       yieldTurn: async () => undefined,
       moment: world.moment,
       commit: (tx, wakeAt) => {
+        const grows = [...tx.added.values()].some(({ item }) => item !== null);
+        // The pool sends a result again. A person whose command was lost would have to.
+        if (grows && this.#isSettling && world.strikes("kill_before_growth_is_stored", name)) this.crash();
+        if (!life.alive) return;
         this.touched = true;
         if (tx.changed) this.#save(tx);
         alarm.armBy(wakeAt);
+        if (grows && world.strikes("kill_after_growth_is_stored", name)) this.crash();
+        if (tx.changed && awaitsGrowth(this) && world.strikes("kill_while_list_waits", name)) this.crash();
       },
       appendLog: () => undefined,
       texts: {
@@ -203,7 +214,8 @@ export class SwarmHost extends Host<SwarmShell | null> {
       Object.assign(this.stored, structuredClone({ header: tx.swarm.header, config: tx.swarm.config }));
     for (const [{ node }, spec] of tx.added) {
       this.specs[node.position] = spec;
-      this.world.count(`${node.role ?? "planned"}_added`, node.id);
+      const kind = spec.item === null ? (node.role ?? "planned") : "item";
+      this.world.count(`${kind}_added`, node.id);
     }
     for (const { node, state } of tx.tasks) this.stored.tasks[node.position] = { node, state: copy(state) };
     for (const [ticket, output] of tx.outputs) {

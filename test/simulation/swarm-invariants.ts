@@ -6,6 +6,7 @@ import { nextSteps } from "../../worker/swarm/rules/next-steps.ts";
 import type { AttemptRecord, StoredSwarm, TaskRecord } from "../../worker/swarm/rules/records.ts";
 import { checkRetry } from "../../worker/swarm/rules/retry-check.ts";
 import { indexSwarm, type SwarmState } from "../../worker/swarm/rules/state.ts";
+import { checkItemTexts, checkLists, isGroup } from "./list-invariants.ts";
 import { checkFeedback, checkHolds, checkRounds, checkShares } from "./round-invariants.ts";
 import { same } from "./same.ts";
 import type { SwarmHost } from "./swarm-host.ts";
@@ -48,13 +49,14 @@ export function checkChange(host: SwarmHost, before: StoredSwarm): void {
     const was = before.tasks[position];
     if (!was || was === task) continue;
     checkTask(host, was, task);
-    checkRounds(host, was, task);
+    if (!isGroup(host, task)) checkRounds(host, was, task);
     checkOutage(host, was, task);
     if (task.state.status !== "running" || was.state.status === "running") continue;
     checkStart(host, task);
     if (task.node.agent || task.state.review) checkShares(host, task.state.history.at(-1));
     world.check(!broke || task.node.kind !== "subtask", "nothing starts past the budget", task.node.id);
   }
+  checkLists(host, before);
   const repairs = stored.tasks.filter(({ node }) => node.role === "resolver" || node.role === "repairer");
   world.check(repairs.length <= (stored.config.added.max_repairs ?? 0), "repairs are bounded");
   for (const task of host.subtasks) checkFoundations(host, task);
@@ -221,9 +223,11 @@ function checkFoundations({ world, stored }: SwarmHost, task: TaskRecord): void 
     node.id,
   );
   if (!["pending", "running", "completed"].includes(state.status)) return;
-  const startedAt = state.status === "pending" ? world.now : state.history.at(-1).started_at;
+  // A group has no attempts.
+  const startedAt = state.status === "pending" ? world.now : (state.history.at(-1)?.started_at ?? world.now);
   for (const each of foundations(stored, task)) {
-    world.check(isAccepted(each) && each.state.history.at(-1).ended_at <= startedAt, invariant, node.id);
+    const endedAt = each.state.history.at(-1)?.ended_at ?? Date.parse(each.state.completed_at);
+    world.check(isAccepted(each) && endedAt <= startedAt, invariant, node.id);
   }
 }
 
@@ -243,6 +247,7 @@ export function checkNotes(host: SwarmHost, assignment: Assignment): void {
   const attempt = task?.state.history.at(-1);
   if (attempt?.outcome !== "running" || attemptId(host.stored.header.id, attempt.ticket) !== attempt_id) return;
   checkFeedback(host, task, assignment);
+  checkItemTexts(host, task, assignment);
   for (const { note } of host.notes.filter(({ position }) => position === task.node.position)) {
     const arrived =
       subtask.instruction.includes(note) && (phase === "review" || subtask.context.feedback?.includes(note));

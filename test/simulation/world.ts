@@ -10,6 +10,9 @@ export const FAULTS = {
   request_repeated: 0.04,
   message_delayed: 0.03,
   swarm_crash: 0.03,
+  kill_before_growth_is_stored: 0.3,
+  kill_after_growth_is_stored: 0.3,
+  kill_while_list_waits: 0.2,
   pool_crash: 0.015,
   pool_rule_throws: 0.02,
   eviction: 0.15,
@@ -60,6 +63,9 @@ const LATE_FAULTS: Fault[] = [
   "verdict_missing",
   "agent_asks",
   "review_refuses",
+  "kill_before_growth_is_stored",
+  "kill_after_growth_is_stored",
+  "kill_while_list_waits",
 ];
 
 export const START = Date.UTC(2026, 0, 1);
