@@ -326,6 +326,13 @@ describe("a condition", () => {
   });
 });
 
+test("a swarm whose planner is skipped has nothing to verify, so a broken base cannot keep it from completing", () => {
+  const run = scene("plan", { goal: "Tidy", verify: "npm test" });
+  run.retry({ skip: ["plan"] });
+  expect(ending(run)).toEqual(["completed", "Completed without the skipped plan"]);
+  expect(run.task("integrate").state.attempts).toBe(0);
+});
+
 test("a name gets its output when the subtask is released", () => {
   const run = scene("survey fix:survey", { fields: { survey: FINDS, fix: { name: `Fix ${FOUND}` } } });
   find(run, ["api"]);

@@ -97,7 +97,8 @@ function isWorthIntegrating(swarm: SwarmState): boolean {
   const work = [...swarm.subtasks.values()].filter(({ node }) => !node.role);
   const foundNothing = withAncestors(work.filter(hadNothingToDo));
   const isIdle = (task: Task): boolean => isSkipped(task) || isGroup(task) || foundNothing.has(task);
-  const isAllIdle = work.length > 0 && work.every(isIdle);
+  // A skipped planner leaves no work at all.
+  const isAllIdle = (work.length > 0 || swarm.skipped > 0) && work.every(isIdle);
   return swarm.config.verify !== null && !isAllIdle;
 }
 
