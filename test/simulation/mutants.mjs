@@ -26,6 +26,10 @@ export const MUTANTS = {
   shares: { file: "worker/swarm/rules/shares.ts", from: "free -= share[unit] ?? 0;", to: ";" },
   holds: { file: "worker/swarm/rules/transition.ts", from: "outbox.held = this.revision;", to: "" },
   outage: { file: "worker/swarm/rules/policy.ts", from: "if (outage !== null) return outage.service;", to: "" },
+  "items-once": { file: "worker/swarm/rules/release.ts", from: "is_made: true", to: "is_made: undefined" },
+  "item-withdrawal": { file: "worker/swarm/rules/operations/invalidate.ts", from: "unlisted.add(task)", to: "null" },
+  condition: { file: "worker/swarm/rules/release.ts", from: "if (ruledOut)", to: "if (false)" },
+  "condition-again": { file: "worker/swarm/rules/operations/invalidate.ts", from: " || isRuledOut(task)", to: "" },
   advice: { file: "worker/swarm/rules/next-steps.ts", from: "...stepsForGit(swarm), ", to: "" },
   "back-off-alarm": { file: "worker/swarm/shell.ts", from: "this.swarm.delayedUntil", to: "null" },
 };

@@ -14,6 +14,7 @@ const BY = "a person";
 /** After so many steps of any kind, the person takes only those that skip. */
 const HOPEFUL_STEPS = 2;
 const MOST_STEPS = 30;
+const MOST_WHIMS = 3;
 
 /** Whether the swarm did as it was asked. */
 function ask(host: SwarmHost, name: string, rule: (tx: Transition) => Refusal | null): boolean {
@@ -90,12 +91,14 @@ function retryAtRandom(host: SwarmHost): void {
 function disturbGroup(host: SwarmHost): void {
   const { chance } = host.world;
   const items = host.subtasks.filter((task) => isItem(host, task));
-  if (items.length === 0) return;
+  if (items.length === 0 || host.whims >= MOST_WHIMS) return;
+  host.whims += 1;
   const item = chance.pick(items);
   const group = host.stored.tasks[item.node.group];
   const maker = makerOf(host, host.specs[group.node.position].for_each);
   const [name, body] = chance.pick<[string, NextStep["retry"]]>([
     ["redo_of_maker", { redo: [maker.node.id] }],
+    ["redo_of_maker", { redo: [maker.node.id], budget: { usd: 20 } }],
     ["skip_of_maker", { skip: [maker.node.id] }],
     ["redo_of_group", { redo: [group.node.id] }],
     ["skip_of_group", { skip: [group.node.id] }],
@@ -127,6 +130,9 @@ export function meddle(host: SwarmHost): void {
 export function finish(host: SwarmHost): void {
   const { world, stored } = host;
   host.mustComplete = true;
+  // Few items have completed before the faults end.
+  const hasItemWork = host.subtasks.some((task) => isItem(host, task) && task.state.work);
+  if (hasItemWork && stored.progress.status !== "completed") disturbGroup(host);
   for (const id of awaiting(host, "approval")) ask(host, "approve", (tx) => decideApproval(tx, id, true, BY));
   for (const id of awaiting(host, "answer")) answer(host, id);
   const unserved = host.subtasks.filter(

@@ -42,7 +42,7 @@ function addListsAndConditions(chance: Chance, subtasks: Written[]): void {
       for_each: foundList(),
       max_items: chance.pick([LONGEST_LIST - 1, LONGEST_LIST, 2 * LONGEST_LIST]),
       ...(subtask.run ? { env: { ITEM: "{{ item }}" } } : { instruction: "Do {{ item }}" }),
-      ...(chance.odds(0.2) && { approval: true }),
+      ...(chance.odds(0.3) && { approval: true }),
     });
     // A group's list is those of its items, joined.
     if (chance.odds(0.4)) makers.push(subtask);
@@ -57,7 +57,7 @@ export function plannerAnswer(world: World): string {
     instruction: "Do it",
     dependencies: ids.slice(0, position).filter(() => world.chance.odds(0.4)),
   }));
-  if (world.chance.odds(0.3)) addListsAndConditions(world.chance, subtasks);
+  if (world.chance.odds(0.5)) addListsAndConditions(world.chance, subtasks);
   return JSON.stringify({ subtasks: subtasks.toReversed() });
 }
 
@@ -82,7 +82,7 @@ export function randomSwarm({ chance, now }: World, number: number): NewSwarm {
     max_attempts: chance.between(1, 4),
     timeout_seconds: chance.pick([1, 1, 1, 30, 1800]),
   }));
-  if (chance.odds(0.4)) addListsAndConditions(chance, subtasks);
+  if (chance.odds(0.6)) addListsAndConditions(chance, subtasks);
   const goal = chance.odds(0.2) ? "Do it all" : null;
   const written = chance.odds(0.5) ? subtasks : subtasks.toReversed();
   const plan = planSchema.parse({

@@ -29,7 +29,7 @@ export function checkAndOutputs(world: World, defects: Defects, assignment: Assi
   if (subtask.outputs.count) fields.outputs = { count: world.strikes("outputs_wrong") ? "many" : 1 };
   if (subtask.outputs.found) {
     // No two attempts find the same item, so one that was made from another attempt's list shows.
-    const length = world.chance.between(0, LONGEST_LIST);
+    const length = world.chance.pick([0, 1, 2, 2, LONGEST_LIST]);
     const found = Array.from({ length }, (_, index) => `item ${index} of ${attempt_id} {{ item }}`);
     fields.outputs = { ...fields.outputs, found };
   }

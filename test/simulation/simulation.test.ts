@@ -20,12 +20,21 @@ const HAPPENINGS = [
   ...["planned_added", "resolver_added", "repairer_added"],
 ];
 
+/** Few swarms get as far as these. The seeds are fixed, and the floor leaves room for a change to the rules. */
+const LIST_HAPPENINGS = [
+  ...["", "_after_approval", "_in_stage", "_under_budget", "_again"].map((how) => `group_grew${how}`),
+  ...["maker", "group", "item"].flatMap((what) => [`redo_of_${what}`, `skip_of_${what}`]),
+  ...["group_completed", "empty_group_completed", "list_too_long", "ruled_out", "ruling_taken_back"],
+  ...["item_delivered", "item_results_delivered", "item_skipped", "item_withdrawn", "item_withdrawn_with_commit"],
+];
+
 test("the invariants hold through 1,000 seeds, in which every fault occurs", { timeout: 300_000 }, async () => {
   const { stdout, stderr } = await simulate("--seeds", "1000", "--json");
   expect(stderr).toBe("");
   const { seeds, tally } = JSON.parse(stdout);
   expect(seeds).toBe(1000);
   expect([...Object.keys(FAULTS), ...HAPPENINGS].filter((name) => !(tally[name] >= 50))).toEqual([]);
+  expect(LIST_HAPPENINGS.filter((name) => !(tally[name] >= 20))).toEqual([]);
 });
 
 test.each(Object.keys(MUTANTS))("the simulation fails without %s", async (safeguard) => {

@@ -49,6 +49,8 @@ export class SwarmHost extends Host<SwarmShell | null> {
   /** Set once a person has begun to follow its advice. */
   mustComplete = false;
   stepsTaken = 0;
+  /** How often a person has redone or skipped a part of a group on a whim. */
+  whims = 0;
   /** What was stored is kept after this, for the last checks. */
   deleted = false;
   touched = false;
@@ -163,7 +165,9 @@ export class SwarmHost extends Host<SwarmShell | null> {
   /** By then the rule has done all that it can to memory. */
   #mayThrowAfter<Value>(rule: (tx: Transition) => Value, tx: Transition): Value {
     const value = rule(tx);
-    const isCursed = tx.events.some((event) => event.id === this.defects.cursed && event.status === "completed");
+    // A group completes with no attempt, and so with no result.
+    const accepted = tx.events.filter((event) => event.status === "completed" && event.attempt_id);
+    const isCursed = accepted.some((event) => event.id === this.defects.cursed);
     if (isCursed) this.world.count("lasting_throw");
     if (isCursed || (tx.changed && this.world.strikes("swarm_rule_throws", this.name))) throw INJECTED;
     return value;
