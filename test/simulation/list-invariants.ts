@@ -79,6 +79,8 @@ function checkGroup(host: SwarmHost, group: TaskRecord, before: StoredSwarm): vo
   const { node, state } = group;
   world.check(state.history.length === 0 && state.status !== "pending", "a group goes to no runner", node.id);
   const items = itemsOf(host, group);
+  const isTooLong = items.length === 0 && /max_items|max_subtasks/.test(state.reason);
+  world.check(state.status !== "failed" || isTooLong, "a group fails only if its list is too long", state.reason);
   if (items.length === 0 && state.status !== "completed") return;
 
   const { for_each, max_items } = specs[node.position];
