@@ -1,4 +1,4 @@
-// Prints the token figures of docs/index.md for any folder of agents.
+// Prints the token figures of docs/agent-index.md for any folder of agents.
 
 import { openDirectory, readDirectory } from "../cli/catalog/read-directory.ts";
 import { tokensIn } from "../cli/catalog/tokenizer.ts";

@@ -12,7 +12,7 @@ const read = (file) => readFileSync(packageFile(file), "utf8");
 const PAGES = [
   "README.md",
   "CONTRIBUTING.md",
-  ...readdirSync(packageFile("docs")).map((name) => `docs/${name}`),
+  ...readdirSync(packageFile("docs"), { recursive: true }).map((name) => `docs/${name}`),
 ].filter((file) => file.endsWith(".md"));
 const blocks = (language) =>
   PAGES.flatMap((page) =>

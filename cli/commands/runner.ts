@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import path from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/executors/registry.ts";
 import { clientFromEnv } from "../client.ts";
 import { executorOptions, programOptions, readExecutorFlags } from "../executor-flags.ts";
@@ -76,7 +76,12 @@ async function work(flags: Flags, command: Command): Promise<void> {
 
 export const runnerCommand: Command = new Command("runner")
   .description("work on the server's subtasks on this machine, in git worktrees")
-  .option("--name <name>", "unique in its pool; registering it again replaces the earlier runner", hostname())
+  .addOption(
+    new Option("--name <name>", "unique in its pool; registering it again replaces the earlier runner").default(
+      hostname(),
+      "this machine's name",
+    ),
+  )
   .option("--dir <dir>", "folder for clones and worktrees (default: ~/.local/state/swarmdex/runners/NAME@POOL)")
   .option("--listen <port>", "take webhooks on this port (0: any) in place of dialling out", parsePort)
   .option("--host <address>", "address to listen on", "127.0.0.1")

@@ -10,8 +10,8 @@ const outputTypeSchema = z.enum(["string", "number", "boolean", "list"]);
 
 const outputSchema = z
   .strictObject({
-    type: outputTypeSchema.default("string"),
-    description: z.string().max(1024).optional(),
+    type: outputTypeSchema.default("string").describe("A `list` holds texts."),
+    description: z.string().max(1024).optional().describe("What to give. The agent is told this."),
   })
   .meta({ id: "DeclaredOutput" });
 

@@ -30,8 +30,13 @@ export const layerNameSchema = z
   .regex(/^[\w.@-]{1,64}$/, "Expected up to 64 letters, digits, '.', '_', '@' or '-'");
 
 export const budgetSchema = z.strictObject({
-  usd: z.number().positive().nullable().default(null),
-  tokens: z.int().positive().nullable().default(null),
+  usd: z
+    .number()
+    .positive()
+    .nullable()
+    .default(null)
+    .describe("The most dollars that it may spend, failed attempts included."),
+  tokens: z.int().positive().nullable().default(null).describe("The most tokens, cached ones included."),
 });
 export type Budget = z.infer<typeof budgetSchema>;
 
@@ -49,61 +54,98 @@ const TOO_MANY_SUBTASKS = `A swarm holds at most ${formatCount(LIMITS.subtasks)}
 
 export const planSchema = z
   .strictObject({
-    $schema: z.string().optional(),
-    name: z.string().min(1).max(256).nullish(),
-    description: z
+    $schema: z.string().optional().describe("The JSON Schema that an editor checks a JSON file against."),
+    name: z
       .string()
-      .max(16_384)
+      .min(1)
+      .max(256)
       .nullish()
-      .describe("What the swarm is for. It is `context.parent_task` of each subtask that has none."),
+      .describe("Shown in lists and reports. By default the file's name, or the swarm's id."),
+    description: z.string().max(16_384).nullish().describe("What the job is. Agents get it as `context.parent_task`."),
     repo: z
       .strictObject({
-        url: shownRepoUrlSchema,
-        ref: refSchema.nullish(),
+        url: shownRepoUrlSchema.describe("Its git URL, or a path on the runner's machine."),
+        ref: refSchema
+          .nullish()
+          .describe("The branch, tag or commit to start from. It is resolved once. By default the remote's HEAD."),
         branch: swarmBranchSchema
           .nullish()
-          .describe("An earlier swarm's branch to fast-forward, in place of a new one."),
+          .describe("An earlier `swarmdex/` branch to start from and fast-forward, in place of a new one."),
       })
-      .nullish(),
-    advance: z.enum(["eager", "stage"]).nullish(),
-    pool: poolNameSchema.nullish(),
-    setup: shellTextSchema.nullish(),
+      .nullish()
+      .describe(
+        "The repository to work in. If left out, `swarmdex run` takes the one you stand in, and a trigger the event's.",
+      ),
+    advance: z
+      .enum(["eager", "stage"])
+      .nullish()
+      .describe(
+        "`eager`, the default, starts a subtask once its dependencies are done. `stage` waits for the stage before.",
+      ),
+    pool: poolNameSchema.nullish().describe("The pool whose runners take the work. By default `default`."),
+    setup: shellTextSchema.nullish().describe("A command that runs in each new worktree, and before `verify`."),
     setup_inputs: setupInputsSchema
       .nullish()
       .describe("Paths or globs. What `setup` leaves is reused while the command and these files are the same."),
-    verify: verifySchema.nullish(),
-    verify_timeout_seconds: timeoutSchema.nullish(),
-    verify_labels: labelsSchema.nullish(),
+    verify: verifySchema
+      .nullish()
+      .describe("A command that the final merge must pass before it is published. It needs `repo`."),
+    verify_timeout_seconds: timeoutSchema.nullish().describe("The time limit of `verify`. 1,800 by default."),
+    verify_labels: labelsSchema.nullish().describe("The labels that the runner of `verify` must have."),
     sandbox: z
       .boolean()
       .nullish()
       .describe("Confines a swarm of commands too. One with an agent, or that a forge's event started, always is."),
-    publish: publishSchema.nullish(),
+    publish: publishSchema.nullish().describe("The name and the history of the branch that it makes."),
     report: z
       .strictObject({ pull_request: z.boolean().default(false) })
       .nullish()
       .describe("With `pull_request`, the branch gets one, if the server has credentials for the repository's forge."),
-    budget: budgetSchema.nullish(),
-    notify: z.url().max(2048).nullish().describe("Gets a signed webhook on each occasion of `notify_on`."),
-    notify_on: z.array(notifyOccasionSchema).min(1).max(16).nullish().describe("`[ended]` by default."),
-    user: layerNameSchema.nullish(),
-    project: layerNameSchema.nullish(),
+    budget: budgetSchema
+      .nullish()
+      .describe("Once it is spent, no agent starts. A template or a goal without one gets 10 dollars."),
+    notify: z.url().max(2048).nullish().describe("A URL that gets a signed webhook on each occasion of `notify_on`."),
+    notify_on: z
+      .array(notifyOccasionSchema)
+      .min(1)
+      .max(16)
+      .nullish()
+      .describe("When `notify` is called. `[ended]` by default."),
+    user: layerNameSchema.nullish().describe("The user layer of the catalog that it reads. By default `default`."),
+    project: layerNameSchema
+      .nullish()
+      .describe("The project layer of the catalog that it reads. By default `default`."),
     goal: boundedText(LIMITS.goalBytes)
       .regex(/\S/, "Is empty")
       .nullish()
-      .describe("In place of `subtasks`: a planner makes them."),
+      .describe("What to achieve, in place of `subtasks`. A planner makes them."),
     max_subtasks: z.int().min(1).max(1000).nullish().describe("The most that the planner may make. 20 by default."),
     approve_plan: z.boolean().nullish().describe("Holds the planner's subtasks until the subtask `plan` is approved."),
-    on_conflict: z.enum(["fail", "resolve"]).nullish(),
-    on_verify_failure: z.enum(["fail", "repair"]).nullish(),
-    max_repairs: z.int().min(0).max(20).nullish().describe("Of both kinds together. 3 by default."),
+    on_conflict: z
+      .enum(["fail", "resolve"])
+      .nullish()
+      .describe("`resolve` hands a merge conflict to an agent. `fail` by default."),
+    on_verify_failure: z
+      .enum(["fail", "repair"])
+      .nullish()
+      .describe("`repair` hands a failed `verify` to an agent. `fail` by default."),
+    max_repairs: z
+      .int()
+      .min(0)
+      .max(20)
+      .nullish()
+      .describe("How often a conflict or a failed `verify` may go to an agent, in all. 3 by default."),
     literal: z
       .boolean()
       .nullish()
       .describe(
         "The texts are final: double braces in them are neither filled nor refused, but for a `for_each` item.",
       ),
-    subtasks: z.array(subtaskInputSchema).max(LIMITS.subtasks, TOO_MANY_SUBTASKS).default([]),
+    subtasks: z
+      .array(subtaskInputSchema)
+      .max(LIMITS.subtasks, TOO_MANY_SUBTASKS)
+      .default([])
+      .describe("The work to do."),
   })
   .meta({ id: "Plan" });
 export type PlanInput = z.input<typeof planSchema>;

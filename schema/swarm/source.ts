@@ -3,8 +3,8 @@ import { FORGE_NAMES, type ForgeName } from "../forges.ts";
 
 /** The boolean output that decides a commit status. */
 export const statusOutputSchema = z.strictObject({
-  subtask: z.string(),
-  output: z.string(),
+  subtask: z.string().describe("The subtask that gives the verdict."),
+  output: z.string().describe("The name of its boolean output."),
   if_ruled_out: z
     .enum(["success", "failure"])
     .optional()

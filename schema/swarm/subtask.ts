@@ -58,14 +58,21 @@ export const subtaskResultSchema = z
 export type SubTaskResult = z.infer<typeof subtaskResultSchema>;
 
 const contextFields = {
-  parent_task: z.string().nullable().default(null),
-  dependency_results: z.record(z.string(), z.string()).default({}),
-  shared_resources: z.array(z.string()).default([]),
-  metadata: z.record(z.string(), z.unknown()).default({}),
+  parent_task: z
+    .string()
+    .nullable()
+    .default(null)
+    .describe("The job that it is part of. By default the swarm's `description`."),
+  dependency_results: z
+    .record(z.string(), z.string())
+    .default({})
+    .describe("The result of each dependency, by id. swarmdex sets it, and ignores what is given."),
+  shared_resources: z.array(z.string()).default([]).describe("Texts that are passed on as they are."),
+  metadata: z.record(z.string(), z.unknown()).default({}).describe("Any data. It is passed on as it is."),
 };
 
 /** Set by swarmdex. They are accepted, and ignored, so that an answer can be submitted again. */
-const ignored = z.unknown().optional();
+const ignored = z.unknown().optional().meta({ readOnly: true });
 
 const contextInputSchema = z.strictObject({ ...contextFields, feedback: ignored });
 const feedbackSchema = z
@@ -175,7 +182,13 @@ export const verifySchema = checkCommandSchema("verify");
 export const agentNameSchema = z.string().min(1).max(256);
 
 const reviewInputSchema = z.union(
-  [agentNameSchema, z.strictObject({ agent: agentNameSchema, instruction: boundedText(LIMITS.shellBytes).nullish() })],
+  [
+    agentNameSchema,
+    z.strictObject({
+      agent: agentNameSchema.describe("The reviewer."),
+      instruction: boundedText(LIMITS.shellBytes).nullish().describe("What the reviewer is to look for."),
+    }),
+  ],
   "Expected an agent's name, or {agent, instruction}",
 );
 
@@ -202,15 +215,29 @@ export const timeoutSchema = z.number().positive().max(604_800);
 
 export const subtaskInputSchema = z
   .strictObject({
-    id: typedAsText(subtaskIdSchema).nullish(),
-    name: typedAsText(z.string().max(256)).nullish(),
-    instruction: boundedText(LIMITS.instructionBytes).nullish(),
-    specialty: z.string().max(256).nullish(),
-    dependencies: z.array(typedAsText(z.string().max(128))).nullish(),
-    priority: z.int32().nullish(),
-    max_steps: maxStepsSchema.nullish(),
-    context: contextInputSchema.nullish(),
-    needs_worktree: z.boolean().nullish(),
+    id: typedAsText(subtaskIdSchema)
+      .nullish()
+      .describe("Up to 128 letters, digits, `.`, `_` or `-`. By default a UUID."),
+    name: typedAsText(z.string().max(256)).nullish().describe("Shown to people. By default the id."),
+    instruction: boundedText(LIMITS.instructionBytes).nullish().describe("What the agent is to do."),
+    specialty: z
+      .string()
+      .max(256)
+      .nullish()
+      .describe("The kind of work. Without `agent`, an agent of this name takes it."),
+    dependencies: z
+      .array(typedAsText(z.string().max(128)))
+      .nullish()
+      .describe("The ids of subtasks to wait for. It starts from their commits, and gets their results."),
+    priority: z.int32().nullish().describe("Higher goes first, across all the swarms of a pool. 0 by default."),
+    max_steps: maxStepsSchema
+      .nullish()
+      .describe("The most turns that the agent may take. By default the agent's own limit, or 100."),
+    context: contextInputSchema.nullish().describe("Material for the agent or the command."),
+    needs_worktree: z
+      .boolean()
+      .nullish()
+      .describe("Whether it may edit files. By default the agent's file decides, or else the keyword rule."),
     default_worktree: z
       .union([z.boolean(), z.literal("agent")], "Expected true, false or agent")
       .nullish()
@@ -218,36 +245,48 @@ export const subtaskInputSchema = z
     for_each: z
       .union([itemsSchema, z.string().min(1)], "Expected a list of texts")
       .nullish()
-      .describe(
-        "A list: makes one subtask for each `{{ item }}`. Or an output that is a list, or a template's list input.",
-      ),
+      .describe("Makes one subtask for each `{{ item }}` of a list: one that is written out, an output or an input."),
     max_items: z
       .int()
       .min(1)
       .max(LIMITS.subtasks)
       .nullish()
       .describe("The longest list that `for_each` takes from an output. 100 by default."),
-    when: conditionSchema.nullish().describe("One output. The subtask is skipped if that is false, 0 or empty."),
-    unless: conditionSchema.nullish().describe("One output. The subtask is skipped unless that is false, 0 or empty."),
-    compiled: compiledSchema.nullish().describe(COMPILED),
-    agent: agentNameSchema.nullish(),
-    run: typedAsText(
-      boundedText(LIMITS.instructionBytes).regex(/\S/, "Is empty").refine(withoutNul, NUL_MESSAGE),
-    ).nullish(),
-    env: envSchema.nullish(),
-    setup: shellTextSchema.nullish(),
-    labels: labelsSchema.nullish(),
-    approval: z.boolean().nullish(),
-    max_attempts: z.int().min(1).max(100).nullish(),
-    timeout_seconds: timeoutSchema.nullish(),
+    when: conditionSchema.nullish().describe("One output. The subtask is ruled out if that is false, 0 or empty."),
+    unless: conditionSchema
+      .nullish()
+      .describe("One output. The subtask is ruled out unless that is false, 0 or empty."),
+    compiled: compiledSchema.nullish().meta({ description: COMPILED, readOnly: true }),
+    agent: agentNameSchema
+      .nullish()
+      .describe("Who does it. By default the agent that `specialty` names, or else `general-purpose`."),
+    run: typedAsText(boundedText(LIMITS.instructionBytes).regex(/\S/, "Is empty").refine(withoutNul, NUL_MESSAGE))
+      .nullish()
+      .describe("A shell command, in place of an agent. Exit code 0 is success, and stdout is the result."),
+    env: envSchema.nullish().describe("Variables for the command or the agent's program."),
+    setup: shellTextSchema.nullish().describe("Runs in place of the swarm's `setup`. An empty text means none."),
+    labels: labelsSchema.nullish().describe("A runner must have all of these to take it."),
+    approval: z
+      .boolean()
+      .nullish()
+      .describe("Holds it until a person approves or rejects it. It takes no slot meanwhile."),
+    max_attempts: z
+      .int()
+      .min(1)
+      .max(100)
+      .nullish()
+      .describe("The tries that each round and each review gets. A wait for an outage uses none. 3 by default."),
+    timeout_seconds: timeoutSchema.nullish().describe("The time limit of each attempt. 1,800 by default."),
     check: checkCommandSchema("check")
       .nullish()
-      .describe("Runs once the work is saved. A failure starts another round."),
+      .describe("A command that the saved work must pass. A failure starts another round."),
     review: reviewInputSchema
       .nullish()
       .describe("An agent that must approve the work. A refusal starts another round."),
-    max_rounds: maxRoundsSchema.nullish().describe("3 for an agent and 1 for `run` by default."),
-    ask: z.boolean().nullish().describe("The agent may stop with a question for a person."),
+    max_rounds: maxRoundsSchema
+      .nullish()
+      .describe("The most rounds. Past it the subtask fails, and its work is kept. 3 by default, or 1 for `run`."),
+    ask: z.boolean().nullish().describe("Lets the agent stop with a question for a person."),
     outputs: declaredOutputsSchema.nullish().describe("The values that it must give, by name."),
     items: ignored,
     group: ignored,

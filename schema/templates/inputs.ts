@@ -26,8 +26,8 @@ const typeSchema = z.enum(["string", "number", "boolean", "list"]);
 export const inputSchema = z
   .strictObject({
     type: typeSchema.optional().describe("By default string, or list or boolean where `default` is one."),
-    description: z.string().max(1024).optional(),
-    default: valueSchema.optional().describe("An input without one is required."),
+    description: z.string().max(1024).optional().describe("What to give, for whoever starts the template."),
+    default: valueSchema.optional().describe("Its value if none is given. An input without one is required."),
   })
   .meta({ id: "TemplateInput" });
 export type Input = z.infer<typeof inputSchema>;

@@ -7,12 +7,14 @@ import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 const reported = z.boolean().default(true);
 
 export const reportSchema = z.strictObject({
-  comment: reported,
+  comment: reported.describe("Keeps one comment up to date on the event's issue or pull request."),
   status: z
     .union([z.boolean(), statusOutputSchema], "Expected true, false or {subtask, output}")
     .default(true)
-    .describe("With `{subtask, output}`, the status is green only if that boolean output is true."),
-  pull_request: reported,
+    .describe("Sets a commit status. With `{subtask, output}`, it is green only if that boolean output is true."),
+  pull_request: reported.describe(
+    "Opens a pull request for the branch. In a swarm that is no template, it is off unless you set it.",
+  ),
 });
 
 export function findReportFaults(

@@ -44,7 +44,10 @@ const timeZoneSchema = z
   .max(64, { abort: true })
   .refine(isTimeZone, "Expected a time zone with its region, such as Europe/Berlin, or UTC");
 
-const zonedSchema = z.strictObject({ cron: cronSchema, timezone: timeZoneSchema.default(UTC) });
+const zonedSchema = z.strictObject({
+  cron: cronSchema.describe("Five fields, such as `0 3 * * *`."),
+  timezone: timeZoneSchema.default(UTC).describe("A zone's name, such as `Europe/Berlin`."),
+});
 
 export type Schedule = string | { cron: string; timezone: string };
 

@@ -24,11 +24,22 @@ const DESCRIPTION_BYTES = 16_384;
 const CONCURRENCY_BYTES = 1024;
 
 const templateFields = {
-  on: triggersSchema.prefault({}),
-  inputs: inputsSchema.default({}),
-  concurrency: z.string().min(1).max(256).nullish().describe("A newer swarm with this key cancels the older."),
-  max_starts_per_hour: z.int32().positive().default(20),
-  report: reportSchema.prefault({}),
+  on: triggersSchema.prefault({}).describe("The events that start it."),
+  inputs: inputsSchema
+    .default({})
+    .describe("The values that it takes, by name. Texts read them as `{{ inputs.NAME }}`."),
+  concurrency: z
+    .string()
+    .min(1)
+    .max(256)
+    .nullish()
+    .describe("A key. A newer swarm with the same key cancels the older."),
+  max_starts_per_hour: z
+    .int32()
+    .positive()
+    .default(20)
+    .describe("The most starts in an hour, by triggers and the API together."),
+  report: reportSchema.prefault({}).describe("What is shown on the forge."),
 };
 export const TEMPLATE_KEYS: readonly string[] = Object.keys(templateFields);
 

@@ -20,17 +20,30 @@ const allowedSchema = z
 
 const forgeFilterSchema = z.strictObject({
   // filter-faults.ts judges the names, so that a stored template opens whatever it says.
-  event: oneOrMore(nameSchema),
-  action: oneOrMore(nameSchema).optional(),
-  label: oneOrMore(nameSchema).optional(),
-  branch: oneOrMore(nameSchema).optional(),
-  repository: oneOrMore(z.string().regex(/^[\w.*-]+\/[\w.*-]+$/, "Expected owner/name")).optional(),
+  event: oneOrMore(nameSchema).describe(
+    "GitHub's name for the event, such as `issues`, `issue_comment`, `pull_request` or `push`.",
+  ),
+  action: oneOrMore(nameSchema)
+    .optional()
+    .describe("By default any. With comments, reviews or `command`, an edit counts only if you list `edited`."),
+  label: oneOrMore(nameSchema)
+    .optional()
+    .describe("The label that was added or removed. For other actions, any label of the issue or pull request."),
+  branch: oneOrMore(nameSchema)
+    .optional()
+    .describe("The pushed branch, the base of a pull request, or else the default branch. `!main` leaves one out."),
+  repository: oneOrMore(z.string().regex(/^[\w.*-]+\/[\w.*-]+$/, "Expected owner/name"))
+    .optional()
+    .describe("`owner/name` or `owner/*`."),
   command: z
     .string()
     .regex(/^[^\s`>](?:[^\n\r]{0,62}\S)?$/, "Expected a short command, such as /fix")
-    .optional(),
+    .optional()
+    .describe("A line of the text must begin with this word, such as `/fix`."),
   match: matchSchema.optional(),
-  allow: oneOrMore(allowedSchema).default([WRITERS]),
+  allow: oneOrMore(allowedSchema)
+    .default([WRITERS])
+    .describe("Who may start it: `write`, `@login`, `owner`, `member`, `collaborator`, `contributor` or `anyone`."),
 });
 export type ForgeFilter = z.output<typeof forgeFilterSchema>;
 
@@ -53,13 +66,15 @@ export type SignatureKind = z.output<typeof signatureKindSchema>;
 
 const webhookFilterSchema = z
   .strictObject({
-    secret: secretNameSchema.default(DEFAULT_WEBHOOK_SECRET),
+    secret: secretNameSchema
+      .default(DEFAULT_WEBHOOK_SECRET)
+      .describe("The name of the setting that holds the hook's secret."),
     signature: signatureKindSchema.default("standard").describe("Standard Webhooks, or an HMAC of the body alone."),
     header: z
       .string()
       .regex(/^[\w-]{1,128}$/, "Expected the name of a header, such as X-Signature")
       .optional()
-      .describe("Where an hmac-sha256 signature is."),
+      .describe("The header that has an `hmac-sha256` signature."),
     match: matchSchema.optional(),
   })
   .refine(({ signature, header }) => signature !== "hmac-sha256" || header !== undefined, {
@@ -74,13 +89,16 @@ const webhookFilterSchema = z
 export type WebhookFilter = z.output<typeof webhookFilterSchema>;
 
 export const triggersSchema = z.strictObject({
-  github: oneOrMore(forgeFilterSchema).optional(),
-  gitea: oneOrMore(forgeFilterSchema).optional(),
+  github: oneOrMore(forgeFilterSchema).optional().describe("The events on GitHub that start it."),
+  gitea: oneOrMore(forgeFilterSchema).optional().describe("The events on Gitea that start it."),
   // A bare `webhook:` is null in YAML.
   webhook: z
     .preprocess((given) => given ?? {}, webhookFilterSchema)
     .register(shorthands, { also: "null" })
-    .optional(),
-  schedule: oneOrMore(scheduleSchema).optional(),
+    .optional()
+    .describe("Starts it on a signed request to `/hooks/NAME`."),
+  schedule: oneOrMore(scheduleSchema)
+    .optional()
+    .describe("Starts it at set times: five cron fields, or `{cron, timezone}`."),
 });
 export type Triggers = z.output<typeof triggersSchema>;
