@@ -10,7 +10,7 @@ import {
   type Reference,
   spell,
 } from "./compiled.ts";
-import { joinLiterals, NAME_BYTES } from "./fill.ts";
+import { joinLiterals, NAME_BYTES, tidyName } from "./fill.ts";
 import { type Copy, countCopies, makeCopies } from "./for-each.ts";
 import {
   hasPlaceholderSyntax,
@@ -50,7 +50,7 @@ export function compileSubtasks(subtasks: readonly ParsedSubTaskInput[], literal
 
 /** Puts the item, as it is, in every text of the copy. The placeholders of an event and of inputs stay. */
 export function readCopy({ subtask, origin, item }: Copy, reading: Reading): Checked<ParsedSubTaskInput> {
-  if (subtask.compiled) return { ok: true, value: subtask };
+  if (subtask.compiled) return { ok: true, value: withNameUnfilled(subtask) };
   if (item === null && textsWithBraces(subtask).length === 0) return { ok: true, value: subtask };
   const itemOnly = (path: string): string | null => (path === "item" ? item : null);
   const compile = (text: string | null | undefined): CompiledText | undefined => {
@@ -73,6 +73,14 @@ export function readCopy({ subtask, origin, item }: Copy, reading: Reading): Che
   if (parsed.success) return { ok: true, value: parsed.data };
   const shown = JSON.stringify(item.slice(0, 80));
   return { ok: false, detail: `subtasks[${origin}], with the item ${shown}: ${describeIssues(parsed.error)}` };
+}
+
+/** An answer, which has a `status`, shows a name with the values of its own run. */
+function withNameUnfilled(subtask: ParsedSubTaskInput): ParsedSubTaskInput {
+  const name = subtask.compiled?.name;
+  return name && subtask.status !== undefined
+    ? { ...subtask, name: tidyName(cutText(spell(name), NAME_BYTES)) }
+    : subtask;
 }
 
 /** What a placeholder in a text of `subtask` refers to, if only the run can tell its value. */

@@ -2,7 +2,7 @@
 import { isLosslessNumber } from "lossless-json";
 import { stringifyAsWritten } from "../exact-json.ts";
 import { LIMITS } from "../limits.ts";
-import { byteLength, cutText, fairShare } from "../text.ts";
+import { byteLength, cutText, fairShare, oneLine } from "../text.ts";
 import { type CompiledText, isReference, type Reference, spell } from "./compiled.ts";
 
 export const NAME_BYTES = 256;
@@ -18,7 +18,7 @@ const NOTICE =
 const PADDING = String.raw`[^\p{L}\p{N}<＜﹤]*`;
 const TAG_START = new RegExp(`[<＜﹤](?=${PADDING}${[..."untrusted"].join(PADDING)})`, "giu");
 /** No process takes a NUL, and half a surrogate pair has no UTF-8. */
-const UNSENDABLE = /[\0\p{Cs}]/gu;
+export const UNSENDABLE = /[\0\p{Cs}]/gu;
 const UNREADABLE = /[^\P{Cc}\t\n\r]/gu;
 
 export interface Value {
@@ -86,4 +86,8 @@ export function joinLiterals(parts: CompiledText): CompiledText {
     else if (part !== "") joined.push(part);
   }
   return joined;
+}
+
+export function tidyName(name: string): string | null {
+  return oneLine(name.replace(/\p{Cc}/gu, " ")) || null;
 }

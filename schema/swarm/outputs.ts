@@ -4,6 +4,7 @@ import { formatBytes, formatCount, LIMITS } from "../limits.ts";
 import { nearestName } from "../near-miss.ts";
 import { shorthands } from "../shorthand.ts";
 import { jsonBytes } from "../text.ts";
+import { UNSENDABLE } from "./fill.ts";
 import type { Checked } from "./plan.ts";
 
 const outputTypeSchema = z.enum(["string", "number", "boolean", "list"]);
@@ -50,6 +51,11 @@ const VALUE_TYPES = {
 
 const givenSchema = z.record(z.string(), z.unknown());
 
+/** A value may go on to a variable, where it must arrive as it was given. */
+function isSendable(value: OutputValues[string]): boolean {
+  return [value].flat().every((each) => String(each).search(UNSENDABLE) < 0);
+}
+
 /** The declared outputs, or every fault among them, worded as feedback for whoever gave them. */
 export function readOutputs(declared: DeclaredOutputs, given: unknown): Checked<OutputValues> {
   const parsed = givenSchema.safeParse(given ?? {});
@@ -66,8 +72,9 @@ export function readOutputs(declared: DeclaredOutputs, given: unknown): Checked<
       continue;
     }
     const read = schema.safeParse(parsed.data[name]);
-    if (read.success) value[name] = read.data;
-    else faults.push(`The output "${name}" must be ${expected}`);
+    if (!read.success) faults.push(`The output "${name}" must be ${expected}`);
+    else if (isSendable(read.data)) value[name] = read.data;
+    else faults.push(`The output "${name}" must not hold a NUL character or half a surrogate pair`);
   }
   if (jsonBytes(value) > LIMITS.outputsBytes) {
     faults.push(`The outputs are larger than the limit of ${formatBytes(LIMITS.outputsBytes)}`);

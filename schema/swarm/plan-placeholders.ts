@@ -79,12 +79,21 @@ export function judgeReference(placeholder: string, path: TextPath): string | nu
   return isWellFormed ? whyNoReference(path) : "is not like {{ outputs.ID.NAME }}";
 }
 
+function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function whyUnfilled(placeholder: string, subtask: ParsedSubTaskInput | undefined, path: TextPath): string | null {
   if (isReferencePath(placeholder, subtask)) return judgeReference(placeholder, path);
   const hasItems = Boolean(subtask?.for_each);
   if (placeholder === "item") {
-    // A variable is how a command is handed a document, and other template languages have an `item` too.
-    const isInDocument = path[2] === "env" && onlyPathIn(subtask?.env?.[String(path[3])]) === null;
+    // A variable is how a command is handed a JSON document, which is data.
+    const isInDocument = path[2] === "env" && isJson(subtask?.env?.[String(path[3])] ?? "");
     return hasItems || isInDocument ? null : "needs a `for_each` on its subtask";
   }
   // Without a list, `{{ item.price }}` belongs to some other template language, as a bare `{{ input }}` does.

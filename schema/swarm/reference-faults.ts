@@ -1,7 +1,7 @@
 // Checks a plan's references against its graph, so that each has a value by the time that it is read.
 import { LIMITS } from "../limits.ts";
 import { nearestName } from "../near-miss.ts";
-import { listSome } from "../text.ts";
+import { cutText, listSome } from "../text.ts";
 import { findUnmetNeed } from "./ancestry.ts";
 import { reviewInstructionOf } from "./compile.ts";
 import {
@@ -15,6 +15,7 @@ import {
   sourcesOf,
   spell,
 } from "./compiled.ts";
+import { NAME_BYTES, tidyName } from "./fill.ts";
 import type { Copy } from "./for-each.ts";
 import { escapeHint, onlyPathIn, type PlaceholderFault, type TextPath } from "./placeholders.ts";
 import { MOST_PLACEHOLDERS, whyNoReference } from "./places.ts";
@@ -75,12 +76,18 @@ function compiledTextsOf({ subtask, origin }: Copy): PlacedText[] {
   const at = (place: TextPath, parts: CompiledText | undefined, shown: string | null | undefined): PlacedText[] =>
     parts ? [{ path: ["subtasks", origin, ...place], parts, shown: shown ?? "" }] : [];
   return [
-    // An answer shows the name as it was filled.
-    ...at(["name"], name, name && spell(name)),
+    ...at(["name"], name, name && nameAsCompiled(subtask, spell(name))),
     ...at(["instruction"], instruction, withoutFeedback(subtask)),
     ...at(["review", "instruction"], review, reviewInstructionOf(subtask)),
     ...Object.entries(env).flatMap(([key, parts]) => at(["env", key], parts, subtask.env?.[key])),
   ];
+}
+
+/** A name stands on one line, and may be cut. That is no edit. */
+function nameAsCompiled({ name }: ParsedSubTaskInput, spelled: string): string | null | undefined {
+  const forms = [spelled, cutText(spelled, NAME_BYTES)].map(tidyName);
+  const isUnedited = forms.includes(tidyName(name ?? ""));
+  return isUnedited ? spelled : name;
 }
 
 /** In an answer, the instruction ends with the feedback. */
@@ -162,8 +169,8 @@ function judgeUse({ reference, path }: Use, byId: ById): string | null {
   if (key === "for_each" && type !== "list" && !isOfItems) {
     return `is a ${type}, and \`for_each\` takes a list. Declare it with \`type: list\``;
   }
-  if ((key === "when" || key === "unless") && isOfItems && type === "boolean") {
-    return `is a list with a value for each item of "${id}", so it would say yes even if all are false. Let each item give a list, empty for no`;
+  if ((key === "when" || key === "unless") && isOfItems && type !== "list") {
+    return `is a list with a value for each item of "${id}", so it would say yes even if all are false, 0 or empty. Let each item give a list, empty for no`;
   }
   return null;
 }

@@ -1,6 +1,6 @@
 // What a subtask's references come to, once the subtasks that they name have ended.
 import { formatBytes, formatCount, LIMITS } from "../limits.ts";
-import { byteLength, oneLine } from "../text.ts";
+import { byteLength, cutText } from "../text.ts";
 import {
   type Compiled,
   type CompiledText,
@@ -10,10 +10,11 @@ import {
   itemId,
   type OutputReference,
   pathOf,
+  type Reference,
   sourcesOf,
   spell,
 } from "./compiled.ts";
-import { type Draft, ENV_BYTES, fillDrafts, NAME_BYTES, toValue, type Value } from "./fill.ts";
+import { type Draft, ENV_BYTES, fillDrafts, NAME_BYTES, tidyName, toValue, type Value } from "./fill.ts";
 import type { OutputValues } from "./outputs.ts";
 import type { Checked } from "./plan.ts";
 import type { SubTask } from "./subtask.ts";
@@ -50,9 +51,14 @@ export function findItems(list: OutputReference, maxItems: number | null, read: 
   const value = valueOfOutput(list, read);
   const items = Array.isArray(value) ? value.map(String) : [];
   const most = maxItems ?? DEFAULT_MAX_ITEMS;
-  if (items.length <= most) return { ok: true, value: items };
-  const detail = `${pathOf(list)} has ${formatCount(items.length)} items, and max_items is ${formatCount(most)}`;
-  return { ok: false, detail };
+  if (items.length > most) {
+    const detail = `${pathOf(list)} has ${formatCount(items.length)} items, and max_items is ${formatCount(most)}`;
+    return { ok: false, detail };
+  }
+  // An unset variable or a last newline gives one, and "packages/$ITEM" would then mean every package.
+  const blank = items.findIndex((item) => !item.trim());
+  if (blank >= 0) return { ok: false, detail: `Item ${formatCount(blank + 1)} of ${pathOf(list)} is blank` };
+  return { ok: true, value: items };
 }
 
 type GroupFields = "id" | "name" | "compiled" | "approval" | "group" | "item";
@@ -79,15 +85,22 @@ export function subtaskForItem<Spec extends Group>(group: Spec, item: string, in
 
 type Drafter = (text: CompiledText) => Draft;
 
+/** Enough of a value to overfill `maxBytes`. Thousands of names may each show the start of one long list. */
+function startOf(value: ReferredValue, maxBytes: number): ReferredValue {
+  return typeof value === "string" || Array.isArray(value) ? value.slice(0, maxBytes + 1) : value;
+}
+
 /** Reads each reference once, however often it stands in the texts. A group has no item, so that reference stays. */
-function drafter(item: string | null, read: ReadOutputs, forPrompt: boolean): Drafter {
+function drafter(item: string | null, read: ReadOutputs, forPrompt: boolean, maxBytes: number): Drafter {
   const known = new Map<string, Value>();
+  const readValue = (reference: Reference): Value => {
+    const found = isOutputReference(reference) ? startOf(valueOfOutput(reference, read), maxBytes) : item;
+    return toValue(found, { forPrompt, isOutside: true });
+  };
   return (text) =>
     text.map((part) => {
       if (!isReference(part) || (!isOutputReference(part) && item === null)) return part;
-      const value =
-        known.get(pathOf(part)) ??
-        toValue(isOutputReference(part) ? valueOfOutput(part, read) : item, { forPrompt, isOutside: true });
+      const value = known.get(pathOf(part)) ?? readValue(part);
       known.set(pathOf(part), value);
       return value;
     });
@@ -99,8 +112,8 @@ function fillText(text: CompiledText, draft: Drafter, maxBytes: number): string 
 
 export function fillName(subtask: Pick<SubTask, "id" | "name" | "compiled" | "item">, read: ReadOutputs): string {
   if (!subtask.compiled?.name) return subtask.name;
-  const name = fillText(subtask.compiled.name, drafter(subtask.item, read, false), NAME_BYTES);
-  return oneLine(name.replace(/\p{Cc}/gu, " ")) || subtask.id;
+  const name = fillText(subtask.compiled.name, drafter(subtask.item, read, false, NAME_BYTES), NAME_BYTES);
+  return tidyName(cutText(name, NAME_BYTES)) ?? subtask.id;
 }
 
 type Texts = Pick<SubTask, "id" | "name" | "instruction" | "review" | "env" | "compiled" | "item">;
@@ -111,7 +124,7 @@ export function fillTexts<Spec extends Texts>(subtask: Spec, read: ReadOutputs):
   if (!compiled) return { ok: true, value: subtask };
   const env = fillEnv(subtask, read);
   if (!env.ok) return env;
-  const forPrompt = drafter(item, read, true);
+  const forPrompt = drafter(item, read, true, LIMITS.instructionBytes);
   const filled = { ...subtask, name: fillName(subtask, read), env: env.value, compiled: null };
   if (compiled.instruction) filled.instruction = fillText(compiled.instruction, forPrompt, LIMITS.instructionBytes);
   if (review && compiled.review) {
@@ -122,7 +135,7 @@ export function fillTexts<Spec extends Texts>(subtask: Spec, read: ReadOutputs):
 
 /** A command would work on part of a value as if it were the whole. */
 function fillEnv({ env, compiled, item }: Texts, read: ReadOutputs): Checked<SubTask["env"]> {
-  const draft = drafter(item, read, false);
+  const draft = drafter(item, read, false, ENV_BYTES);
   const value = { ...env };
   let room = ENV_BYTES;
   for (const [name, text] of Object.entries(compiled?.env ?? {})) {

@@ -14,6 +14,7 @@ import { isReferenceKey, isReferencePath, judgeNesting, judgeReference } from ".
 import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 import { suggestInput, typeOf } from "./inputs.ts";
 import type { Template } from "./template.ts";
+import { filledPathsIn } from "./text.ts";
 
 const FILLED_SETTING = /^(?:name|description|goal|concurrency|publish\.branch)$/;
 
@@ -54,7 +55,8 @@ function notDeclared(name: string, inputs: Template["inputs"]): string {
 
 function judgeText(template: Template, text: string, path: TextPath): string | null {
   const subtask = path[0] === "subtasks" ? template.subtasks[Number(path[1])] : undefined;
-  if (subtask?.compiled || isReferenceKey(path)) return null;
+  if (isReferenceKey(path)) return null;
+  if (subtask?.compiled) return judgeCompiledText(text);
   if (path[0] === "inputs" && path[2] === "description") return null;
   const placeholders = placeholdersIn(text);
   if (placeholders.length > MOST_PLACEHOLDERS) return `A text holds at most ${MOST_PLACEHOLDERS} placeholders`;
@@ -63,6 +65,12 @@ function judgeText(template: Template, text: string, path: TextPath): string | n
     if (fault) return `{{ ${placeholder} }} ${fault}. ${escapeHint(placeholder)}`;
   }
   return judgeNesting(text);
+}
+
+/** A subtask that was copied from a saved plan is not read again, so a start would fill nothing in it. */
+function judgeCompiledText(text: string): string | null {
+  const unfilled = filledPathsIn(text).find((path) => path !== "item");
+  return unfilled ? `{{ ${unfilled} }} is not filled in a subtask that has \`compiled\`. Remove that key` : null;
 }
 
 function judgePlaceholder(

@@ -9,13 +9,13 @@ import {
   withTexts,
 } from "../swarm/compile.ts";
 import type { CompiledText } from "../swarm/compiled.ts";
-import { type Draft, ENV_BYTES, fillDrafts, NAME_BYTES } from "../swarm/fill.ts";
+import { type Draft, ENV_BYTES, fillDrafts, NAME_BYTES, tidyName } from "../swarm/fill.ts";
 import { type Copy, countCopies, makeCopies } from "../swarm/for-each.ts";
 import { readEscapes, replacePlaceholders, splitText, WELL_FORMED_PATH } from "../swarm/placeholders.ts";
 import type { Checked } from "../swarm/plan.ts";
 import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 import { needsWorktree } from "../swarm/worktree-rule.ts";
-import { jsonBytes, oneLine } from "../text.ts";
+import { jsonBytes } from "../text.ts";
 import type { InputValue } from "./inputs.ts";
 import { listInputOf } from "./rules.ts";
 import { filledPathsIn, ownText, type Values, valuesOf } from "./text.ts";
@@ -141,8 +141,4 @@ function fillSubtask(copy: ReadCopy, readers: Readers, reading: Reading, share: 
   if (fillsReview(copy)) texts.review = fill([reviewInstructionOf(subtask)], true, LIMITS.shellBytes)[0];
   const filled = withTexts(read, texts);
   return { ...filled, name: tidyName(filled.name ?? "") };
-}
-
-export function tidyName(name: string): string | null {
-  return oneLine(name.replace(/\p{Cc}/gu, " ")) || null;
 }

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { FORGE_NAMES } from "../forges.ts";
 import { LIMITS } from "../limits.ts";
 import { alwaysConfined } from "../swarm/confinement.ts";
-import { NAME_BYTES } from "../swarm/fill.ts";
+import { NAME_BYTES, tidyName } from "../swarm/fill.ts";
 import { asLiteral } from "../swarm/literal.ts";
 import { type PlaceholderFault, readEscapes } from "../swarm/placeholders.ts";
 import { budgetOrDefault, type Checked, type Plan, parsePlan, planSchema, planSubtasks } from "../swarm/plan.ts";
@@ -16,7 +16,7 @@ import { findFilterFaults } from "./filter-faults.ts";
 import { type InputValue, inputsSchema, resolveInputs, typeOf } from "./inputs.ts";
 import { findReportFaults, reportSchema } from "./report.ts";
 import { findPlaceholderFaults } from "./rules.ts";
-import { fillSubtasks, type Readers, tidyName, withListInputs } from "./subtasks.ts";
+import { fillSubtasks, type Readers, withListInputs } from "./subtasks.ts";
 import { filledPathsIn, fillSetting, valueAt, valuesOf } from "./text.ts";
 import { triggersSchema } from "./trigger.ts";
 

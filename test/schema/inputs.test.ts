@@ -66,9 +66,10 @@ describe("a placeholder", () => {
     expect(start(plan(`{{! ${path} }}`))[0].instruction).toBe(`{{ ${path} }}`);
   });
 
-  test("for an item stays text inside a variable of a subtask without a list, but not as the whole of it", () => {
+  test("for an item stays text inside JSON in a variable of a subtask without a list, and in no other variable", () => {
     const plan = (A) => ({ subtasks: [{ run: "true", env: { A } }] });
-    expect(subtasksOf(plan("name: {{ item }}"))[0].env.A).toBe("name: {{ item }}");
+    expect(subtasksOf(plan('["{{ item }}"]'))[0].env.A).toBe('["{{ item }}"]');
+    expect(() => subtasksOf(plan("packages/{{ item }}"))).toThrow("needs a `for_each`");
     expect(() => subtasksOf(plan("{{ item }}"))).toThrow("needs a `for_each`");
   });
 

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { describeIssues } from "../../schema/problem.ts";
 import { findUnmetNeed } from "../../schema/swarm/ancestry.ts";
 import { asLiteral } from "../../schema/swarm/literal.ts";
+import { readOutputs } from "../../schema/swarm/outputs.ts";
 import { parsePlan, planSubtasks } from "../../schema/swarm/plan.ts";
 import { fillTexts, findItems, subtaskForItem, valueOfOutput, whyRuledOut } from "../../schema/swarm/references.ts";
 import { expandTemplate, storedTemplateSchema, templateSchema } from "../../schema/templates/template.ts";
@@ -142,6 +143,31 @@ test.each([
   expect([runs(when), runs(unless)]).toEqual([isYes, !isYes]);
 });
 
+test("a blank item of a found list is refused, and one that is listed twice is kept", () => {
+  const itemsOf = (found) => findItems({ subtask: "survey", output: "found" }, null, reading({ survey: { found } }));
+  expect(itemsOf(["api", " "])).toEqual({ ok: false, detail: "Item 2 of outputs.survey.found is blank" });
+  expect(unwrap(itemsOf(["api", "api"]))).toEqual(["api", "api"]);
+});
+
+test("an output that no variable could hold as it is is a wrong output", () => {
+  const declared = { note: { type: "string" }, found: { type: "list" } } as const;
+  expect(readOutputs(declared, { note: "a\0b", found: [] }).detail).toMatch(/"note" must not hold a NUL/);
+  expect(readOutputs(declared, { note: "", found: ["\ud83d", "\ude00"] }).detail).toMatch(/"found" must not hold/);
+  expect(unwrap(readOutputs(declared, { note: "😀", found: [1] }))).toEqual({ note: "😀", found: ["1"] });
+});
+
+test("a long name with a reference is cut when it is filled, and its saved plan is taken", () => {
+  const long = after({ for_each: [`a\n${"é".repeat(400)}`], name: `{{ item }} ${NOTE}` });
+  const saved = submit({ subtasks: [survey, long] }).map(({ status, ...subtask }) => subtask);
+  const [, next] = submit(asLiteral({ subtasks: saved }));
+  expect(Buffer.byteLength(fill(next, { survey: { note: "n" } }).name)).toBeLessThanOrEqual(256);
+});
+
+test("an answer that is submitted again gets back the name that was written", () => {
+  const [first, next] = submit({ subtasks: [survey, after({ name: `See ${NOTE}` })] });
+  expect(submit({ subtasks: [first, { ...next, name: "See an old value" }] })[1].name).toBe(`See ${NOTE}`);
+});
+
 describe("a refusal names its place and its cause, in a swarm and in a template", () => {
   const item = { for_each: FOUND, instruction: null };
   test.each([
@@ -168,12 +194,19 @@ describe("a refusal names its place and its cause, in a swarm and in a template"
     [{ for_each: FOUND, env: { BASH_ENV: "{{ item }}" } }, /env.BASH_ENV: .*programs act on/],
     [{ env: { PATH: "{{ item }}" }, compiled: { env: { PATH: [{ item: true }] } } }, /env.PATH: .*needs a `for_each`/],
     [{ compiled: { instruction: ["Stop"] } }, /instruction: Differs from what `compiled` holds/],
+    [{ name: `Edited ${NOTE}`, compiled: { name: ["See ", { subtask: "survey", output: "note" }] } }, /name: Differs/],
+    [{ env: { DIR: "packages/{{ item }}" } }, /env.DIR: .*needs a `for_each`/],
     [{ when: NOTE, compiled: {} }, /when: Differs from what `compiled` holds/],
   ])("%j", (keys, cause) => {
     const file = { subtasks: [survey, after(keys)] };
     const expected = new RegExp(String.raw`^subtasks\[1\]\.${cause.source}`);
     expect(() => submit(file)).toThrow(expected);
     expect(describeIssues(templateSchema.safeParse(file).error)).toMatch(expected);
+  });
+
+  test("in a template whose `compiled` would leave an input unfilled", () => {
+    const template = { inputs: { v: {} }, subtasks: [{ run: "true", env: { V: "{{ inputs.v }}" }, compiled: {} }] };
+    expect(describeIssues(templateSchema.safeParse(template).error)).toMatch(/env.V: .*not filled.*`compiled`/);
   });
 
   test("outside one subtask's texts", () => {
@@ -186,6 +219,10 @@ describe("a refusal names its place and its cause, in a swarm and in a template"
     );
     const voters = { ...survey, for_each: [1, 2], outputs: { note: { type: "boolean" } } };
     expect(() => submit({ subtasks: [voters, after({ when: NOTE })] })).toThrow(/even if all are false/);
+    for (const type of ["number", "string"]) {
+      const counters = { ...voters, outputs: { note: { type } } };
+      expect(() => submit({ subtasks: [counters, after({ unless: NOTE })] })).toThrow(/0 or empty/);
+    }
     const onOne = after({ dependencies: ["survey-1"], name: NOTE });
     expect(() => submit({ subtasks: [voters, onOne] })).toThrow(/^subtasks\[1\].name: .*does not depend on/);
     expect(() => submit({ subtasks: [{ ...voters, max_items: 1 }] })).toThrow(/Has 2 items, and max_items is 1/);
