@@ -13,7 +13,8 @@ let eventsEverywhere = 0;
 
 /**
  * Knows that nothing in some folders has been written to, for far less than `git status` takes to find out. Where it
- * cannot know, it says no, and git is asked. Only on Linux do events come in order.
+ * cannot know, it says no, and git is asked. Only on Linux do events come in order. A write through a memory map alone
+ * raises no event, and is not noticed.
  *
  * `git status` looks at every file, so asking it each time would make it most of the cost of a read-only subtask.
  */

@@ -1,4 +1,4 @@
-// The server keeps to the protocol of docs/runners.md, as seen by a runner that shares no code with it.
+// The server keeps to docs/reference/runner-protocol.md, as seen by a runner that shares no code with it.
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { cleanEnv, folder, git, repository } from "../support/files.ts";

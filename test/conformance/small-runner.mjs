@@ -1,5 +1,5 @@
-// A runner for commands, as a stranger would write it from docs/runners.md and /v1/openapi.json. It imports nothing of
-// swarmdex, so a change to the server that breaks it breaks the runners that others have written.
+// A runner for commands, as a stranger would write it from docs/reference/runner-protocol.md and /v1/openapi.json.
+// It imports nothing of swarmdex, so a change to the server that breaks it breaks the runners that others have written.
 import { execFile, spawn } from "node:child_process";
 import { createHmac, timingSafeEqual } from "node:crypto";
 import { once } from "node:events";

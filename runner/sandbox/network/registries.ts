@@ -1,4 +1,4 @@
-// The package registries that every sandbox may reach. docs/sandbox.md says why these, and why not some others.
+// The package registries that every sandbox may reach. docs/sandbox.md says why some others are left out.
 import type { Endpoint } from "./hosts.ts";
 
 /** Only what installing needs. Where a registry takes uploads on a host of their own, that host is left out. */
