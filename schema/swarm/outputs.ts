@@ -52,8 +52,15 @@ const VALUE_TYPES = {
 const givenSchema = z.record(z.string(), z.unknown());
 
 /** A value may go on to a variable, where it must arrive as it was given. */
-function isSendable(value: OutputValues[string]): boolean {
-  return [value].flat().every((each) => String(each).search(UNSENDABLE) < 0);
+function whyAltered(given: unknown): string | null {
+  const values = [given].flat();
+  if (values.some((each) => String(each).search(UNSENDABLE) >= 0)) {
+    return "must not hold a NUL character or half a surrogate pair";
+  }
+  if (values.some((each) => typeof each === "number" && Math.abs(each) > Number.MAX_SAFE_INTEGER)) {
+    return "holds a number too large to keep all its digits. Give it as text, in an output of type string or list";
+  }
+  return null;
 }
 
 /** The declared outputs, or every fault among them, worded as feedback for whoever gave them. */
@@ -72,9 +79,9 @@ export function readOutputs(declared: DeclaredOutputs, given: unknown): Checked<
       continue;
     }
     const read = schema.safeParse(parsed.data[name]);
-    if (!read.success) faults.push(`The output "${name}" must be ${expected}`);
-    else if (isSendable(read.data)) value[name] = read.data;
-    else faults.push(`The output "${name}" must not hold a NUL character or half a surrogate pair`);
+    const fault = read.success ? whyAltered(parsed.data[name]) : `must be ${expected}`;
+    if (fault) faults.push(`The output "${name}" ${fault}`);
+    if (read.success) value[name] = read.data;
   }
   if (jsonBytes(value) > LIMITS.outputsBytes) {
     faults.push(`The outputs are larger than the limit of ${formatBytes(LIMITS.outputsBytes)}`);

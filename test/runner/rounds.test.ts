@@ -102,6 +102,11 @@ test.each([
   [String.raw`printf '\xff\xfe{\0}\0' > "$F"`, {}, null],
   [`echo '{"n": ["a", [[1]]]}' > "$F"`, { n: ["a", null] }, null],
   [`echo '{"n": ["a/${TOKEN}.json"]}' > "$F"`, null, /wrong data: "a\/\*\*\*\.json"/],
+  [
+    `echo '{"n": [3.10, 12345678901234567890], "m": 2.50}' > "$F"`,
+    { n: ["3.10", "12345678901234567890"], m: 2.5 },
+    null,
+  ],
   ["true", null, /was not written/],
   ['touch "$F"', null, /is empty/],
   ['mkfifo "$F"', null, /not a plain file/],

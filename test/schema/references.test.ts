@@ -156,6 +156,13 @@ test("an output that no variable could hold as it is is a wrong output", () => {
   expect(unwrap(readOutputs(declared, { note: "😀", found: [1] }))).toEqual({ note: "😀", found: ["1"] });
 });
 
+test("a number that reading has rounded is a wrong output", () => {
+  const declared = { id: { type: "number" }, ids: { type: "list" } } as const;
+  expect(readOutputs(declared, { id: 2 ** 63, ids: [] }).detail).toMatch(/"id" holds a number too large/);
+  expect(readOutputs(declared, { id: 1, ids: [-(2 ** 63)] }).detail).toMatch(/"ids" holds a number too large/);
+  expect(unwrap(readOutputs(declared, { id: 2 ** 53 - 1, ids: [0.5] }))).toEqual({ id: 2 ** 53 - 1, ids: ["0.5"] });
+});
+
 test("a long name with a reference is cut when it is filled, and its saved plan is taken", () => {
   const long = after({ for_each: [`a\n${"é".repeat(400)}`], name: `{{ item }} ${NOTE}` });
   const saved = submit({ subtasks: [survey, long] }).map(({ status, ...subtask }) => subtask);
