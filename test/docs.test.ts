@@ -27,7 +27,7 @@ test.each(blocks("yaml").filter(([, text]) => /^[^#]/m.test(text.trim())))(
   (page, text) => {
     // A list alone shows subtasks of a template.
     const whole = text.startsWith("- ") ? `on: { webhook: {} }\nsubtasks:\n${text}` : text;
-    const bytes = Buffer.from(whole.replace(/url: \.\S+/, "url: /sample"));
+    const bytes = Buffer.from(whole.replace(/url: \.\S*/, "url: /sample"));
     if (/^(?:on|inputs):/m.test(whole))
       expect(readTemplateFile("swarms/example.yaml", bytes)).toMatchObject({ status: "loaded" });
     else expect(() => checkGraph(planIn(parseSwarmFile(bytes, page), page), page)).not.toThrow();
