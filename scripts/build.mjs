@@ -1,11 +1,12 @@
 // Builds dist/: the Worker as wrangler would upload it, its bindings from wrangler.toml, and the Node side.
 
-import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { execa } from "execa";
 import { updateFolder } from "./update-folder.mjs";
 import { withoutZodLocales } from "./without-zod-locales.mjs";
+import { writeLicences } from "./write-licences.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 Object.assign(process.env, {
@@ -19,7 +20,9 @@ const tool = execa({ preferLocal: true });
 const draft = await mkdtemp(".dist-");
 
 async function buildWorker() {
-  await tool`wrangler deploy --dry-run --outdir ${draft}/worker`;
+  await tool`wrangler deploy --dry-run --outdir ${draft}/worker --metafile ${draft}/inputs.json`;
+  await writeLicences(`${draft}/worker`, JSON.parse(await readFile(`${draft}/inputs.json`, "utf8")));
+  await rm(`${draft}/inputs.json`);
   // The Worker imports these from dist/, so wrangler has them built there.
   for (const folder of ["dashboard", "tokenizer"])
     await cp(`dist/${folder}`, `${draft}/${folder}`, { recursive: true });
@@ -40,10 +43,14 @@ const FOR_NODE = {
   target: "node20",
 };
 
-/** The command holds its libraries, since Node takes far longer to load their hundreds of files than a few chunks. */
+/**
+ * The command holds its libraries, since Node takes far longer to load their hundreds of files than a few chunks.
+ * So they are devDependencies, and only the external ones are installed with it.
+ */
 async function buildCommand() {
-  await build({
+  const { metafile } = await build({
     ...FOR_NODE,
+    metafile: true,
     entryPoints: { cli: "cli/main.ts", "workerd-host": "cli/serve/workerd-host.ts" },
     chunkNames: "cli/[name]-[hash]",
     // These find native code beside their own files, or use `__filename`, which an ES module lacks.
@@ -54,6 +61,7 @@ async function buildCommand() {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
   });
+  await writeLicences(`${draft}/node`, metafile);
 }
 
 /** What programs import holds no library, so that they share one zod with it. */
@@ -61,10 +69,12 @@ async function buildLibrary() {
   await build({
     ...FOR_NODE,
     entryPoints: { client: "client/index.ts", schema: "schema/index.ts", "json-schema": "schema/json-schema.ts" },
+    chunkNames: "library/[name]-[hash]",
     packages: "external",
   });
   const { swarmFileJsonSchema } = await import(`../${draft}/node/json-schema.js`);
   await writeFile(`${draft}/swarm.schema.json`, JSON.stringify(swarmFileJsonSchema(), null, 2));
+  await rm(`${draft}/node/json-schema.js`);
 }
 
 const steps = [

@@ -13,7 +13,8 @@ export function renderWorkflow({ folder, branch, source }: WorkflowSettings): st
           package-manager-cache: false
       - name: Install swarmdex
         run: |
-          npm install --prefix "$RUNNER_TEMP/swarmdex" --no-audit --no-fund "$SWARMDEX_PACKAGE"
+          # Without the two --allow flags, npm 12 refuses a package that is given as a URL.
+          npm install --prefix "$RUNNER_TEMP/swarmdex" --no-audit --no-fund --allow-git=root --allow-remote=root "$SWARMDEX_PACKAGE"
           echo "$RUNNER_TEMP/swarmdex/node_modules/.bin" >> "$GITHUB_PATH"`;
   return `# Checks ${folder}/ in each pull request, and deploys it on each push.
 # If \`swarmdex connect\` has the server deploy the folder, set no secrets: then this only checks.
