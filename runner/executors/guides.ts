@@ -11,7 +11,7 @@ import {
   unbannedPaths,
 } from "../../schema/runner/guides.ts";
 import { openPlainFile } from "../attempt-files.ts";
-import { Git } from "../git/git.ts";
+import type { Git } from "../git/git.ts";
 import type { Worktree } from "../git/worktree.ts";
 
 /** A byte order mark and one more byte, so that a file that is too long shows as such. */
@@ -30,9 +30,10 @@ export async function readGuides(
   mayRead: (file: string) => boolean = () => true,
 ): Promise<Guides> {
   const root = await realpath(directory);
-  const git = worktree?.git ?? new Git(root);
+  // A folder that is no worktree has no confined git, and `setup` may have put a repository's settings there.
+  const tracked = worktree ? await trackedCandidates(worktree.git, names) : [];
   const topRules = names.rulesFolder ? await filesUnder(root, names.rulesFolder) : [];
-  const found = findGuides([...names.files, ...topRules, ...(await trackedCandidates(git, names))], names);
+  const found = findGuides([...names.files, ...topRules, ...tracked], names);
   return gatherGuides(found, {
     async locate(name) {
       const file = await realPathInside(root, name);
@@ -50,7 +51,6 @@ export async function readGuides(
 async function trackedCandidates(git: Git, { files, rulesFolder }: GuideNames): Promise<string[]> {
   const globs = rulesFolder ? [...files, `${rulesFolder}/**`] : files;
   const pathspecs = globs.map((glob) => `:(glob)**/${glob}`);
-  // In a swarm with no repository git fails, and lists nothing.
   const { stdout } = await git.ask(["ls-files", "-z", "--", ...pathspecs]);
   return stdout.split("\0");
 }

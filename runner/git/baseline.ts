@@ -1,6 +1,6 @@
-import { lutimes, writeFile } from "node:fs/promises";
+import { lutimes } from "node:fs/promises";
 import path from "node:path";
-import { OWN_ATTRIBUTES, readIfThere } from "./settings.ts";
+import { OWN_ATTRIBUTES } from "./settings.ts";
 import type { Worktree } from "./worktree.ts";
 
 const NO_CONVERSION = "* -text -crlf -eol -ident -working-tree-encoding";
@@ -14,17 +14,28 @@ const BACKDATE_MS = 10_000;
  * Git trusts a file that is older than the index and has the recorded size and times, so this records them. The file
  * is then clean for the attempt's own git commands too, until something writes to it.
  */
-export async function acceptCheckout({ git, gitDir, directory }: Worktree): Promise<void> {
-  const attributes = path.join(gitDir, OWN_ATTRIBUTES);
-  const ownAttributes = await readIfThere(attributes);
+export async function acceptCheckout(worktree: Worktree): Promise<void> {
+  const { git, clone } = worktree;
   for (const way of WAYS_TO_READ) {
     const files = await git.list(["ls-files", "-z", "--modified"]);
     if (files.length === 0) return;
-    const past = new Date(Date.now() - BACKDATE_MS);
-    await Promise.allSettled(files.map((file) => lutimes(path.join(directory, file), past, past)));
-    await writeFile(attributes, way);
+    await backdate(worktree, files);
+    await setOwnAttributes(worktree, way);
     const refresh = ["--literal-pathspecs", "add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul"];
     await git.ask(["-c", INDEXED_FILTER, ...refresh], { stdin: files.join("\0") });
-    await writeFile(attributes, ownAttributes);
+    await setOwnAttributes(worktree, clone.settings.attributes);
   }
+}
+
+async function backdate(worktree: Worktree, files: readonly string[]): Promise<void> {
+  // A filter may have left a process that would put a link in a folder's place after the folder was checked.
+  await worktree.closeSandbox();
+  const past = new Date(Date.now() - BACKDATE_MS);
+  const paths = files.map((file) => path.join(worktree.directory, file));
+  const inside = paths.filter((file) => worktree.has(path.dirname(file)));
+  await Promise.allSettled(inside.map((file) => lutimes(file, past, past)));
+}
+
+function setOwnAttributes(worktree: Worktree, text: string): Promise<void> {
+  return worktree.writeFile(path.join(worktree.gitDir, OWN_ATTRIBUTES), text);
 }

@@ -159,6 +159,12 @@ export class Worktree {
     }
   }
 
+  /** For a short text. A confined worktree's is written in its sandbox, where no link leads to the runner's files. */
+  async writeFile(file: string, text: string): Promise<void> {
+    if (!this.isConfined) return writeFile(file, text);
+    await this.runScript('printf %s "$2" >"$1"', this.directory, file, text);
+  }
+
   /** Removes a file or folder below the worktree's top, where a link could lead to somebody else's. */
   async removeEntry(entry: string): Promise<void> {
     const target = path.resolve(this.directory, entry);

@@ -1,10 +1,12 @@
 import { symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readablePaths, readGuides } from "../../runner/executors/guides.ts";
+import { Git } from "../../runner/git/git.ts";
 import { CLAUDE_GUIDES, describeMissingGuides, guideParagraphs } from "../../schema/runner/guides.ts";
 import { folder, repository } from "../support/files.ts";
 
 const scopes = ({ guides }) => guides.map(({ path, scope }) => [path, scope]);
+const inWorktree = (directory) => ({ directory, worktree: { git: new Git(directory) } });
 
 test("each file and its imports are given with what they are about, and installed packages' are not", async () => {
   const { checkout } = repository({
@@ -21,7 +23,7 @@ test("each file and its imports are given with what they are about, and installe
   symlinkSync("../../docs/rules", `${checkout}/.claude/rules/team`);
   symlinkSync(".", `${checkout}/.claude/rules/loop`);
   symlinkSync(folder({ "secret.md": "Outside" }), `${checkout}/.claude/rules/out`);
-  expect(scopes(await readGuides({ directory: checkout }, CLAUDE_GUIDES))).toEqual([
+  expect(scopes(await readGuides(inWorktree(checkout), CLAUDE_GUIDES))).toEqual([
     ["CLAUDE.md", undefined],
     [".claude/rules/deep/tests.md", 'files that match `paths` in the header of ".claude/rules/deep/tests.md"'],
     [".claude/rules/team/linked.md", undefined],
@@ -37,10 +39,15 @@ test("what is over a limit is named to the agent and in the log, and what is ban
   const many = Array.from({ length: 205 }, (_, index) => [`p${1000 + index}/CLAUDE.md`, "Short"]);
   const files = { "a/CLAUDE.md": "x".repeat(70_000), "vault/CLAUDE.md": "Secret", ...Object.fromEntries(many) };
   const { checkout } = repository(files);
-  const found = await readGuides({ directory: checkout }, CLAUDE_GUIDES, readablePaths(["Read(vault/**)"], checkout));
+  const found = await readGuides(inWorktree(checkout), CLAUDE_GUIDES, readablePaths(["Read(vault/**)"], checkout));
   expect(found.guides).toHaveLength(199);
   const prompt = guideParagraphs(found.guides, found.overLimit).join("\n");
   expect(prompt).toMatch(/the limit is 256 KiB.*\n"a\/CLAUDE.md".*"p1204\/CLAUDE.md"/);
   expect(prompt).not.toMatch(/vault|Secret/);
   expect(describeMissingGuides(found).join("\n")).toMatch(/Withheld.*vault.*\nCut or left out.*a\/CLAUDE.md/);
+});
+
+test("in a swarm with no repository, no git reads a repository that the set-up made", async () => {
+  const { checkout } = repository({ "CLAUDE.md": "Top", "api/CLAUDE.md": "Only git would find this" });
+  expect(scopes(await readGuides({ directory: checkout }, CLAUDE_GUIDES))).toEqual([["CLAUDE.md", undefined]]);
 });

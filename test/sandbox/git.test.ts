@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ready } from "../runner/ready.ts";
@@ -62,6 +62,17 @@ test("a user's filter that runs a script of the commit's is confined at the chec
   const script = `touch ${outside}/ran 2>/dev/null; cat; echo smudged`;
   const { run } = await confined(repository({ ".gitattributes": "z filter=own\n", "filter.sh": script, z: "z\n" }));
   expect([(await run("cat z")).result, readdirSync(outside)]).toEqual(["z\nsmudged\n", []]);
+});
+
+test("the runner writes through no link that such a script leaves at the checkout", async () => {
+  const outside = folder({ file: "marker" });
+  const before = statSync(`${outside}/file`).ctimeMs;
+  setVariable("HOME", folder({ ".gitconfig": '[filter "own"]\nsmudge = sh filter.sh\n' }));
+  // The added line makes the file look edited, which the runner then sets right.
+  const script = `ln -sf ${outside}/file $GIT_DIR/info/attributes; cat; echo smudged`;
+  const { run } = await confined(repository({ ".gitattributes": "z filter=own\n", "filter.sh": script, z: "z\n" }));
+  await run("true");
+  expect(statSync(`${outside}/file`).ctimeMs).toBe(before);
 });
 
 test.each([true, undefined])("work is recovered in the sandbox if its note has confined: %s", async (said) => {
