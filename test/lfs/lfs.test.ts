@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { cpSync, existsSync } from "node:fs";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ready } from "../runner/ready.ts";
+import { assignment, until } from "../runner/scripted-pool.ts";
 import { cleanEnv, folder, git, repository } from "../support/files.ts";
 import { httpHost } from "./http-host.ts";
 
@@ -102,4 +103,48 @@ test("content that holds a secret is not stored, and no ref is pushed", async ()
   const { run, repo } = await ready(lfsRepository(), { passEnv: ["GH_PAT"] });
   expect(await run("echo $GH_PAT > art/new.png")).toMatchObject({ ref: null, secrets_in: ["art/new.png"] });
   expect(existsSync(`${repo.url}/${pathOf("marker-7f3a-9\n")}`)).toBe(false);
+});
+
+const isLfsCall = ({ url }) => /\/objects\/batch|^\/content\//.test(url);
+const OUTAGES = {
+  "answers 500": (request) => isLfsCall(request) && 500,
+  "answers 503": (request) => isLfsCall(request) && 503,
+  "fails only to move content": ({ url }) => url.startsWith("/content/") && 502,
+  "drops the connection": (request) => isLfsCall(request) && request.socket.destroy() && 500,
+};
+
+/** git-lfs itself tries again for up to half a minute, unless it is told not to. */
+async function hostedWithFewRetries() {
+  vi.stubEnv("HOME", folder({ ".gitconfig": '[lfs "transfer"]\nmaxretries = 1\nmaxretrydelay = 0\n' }));
+  onTestFinished(() => vi.stubEnv("HOME", cleanEnv.HOME));
+  const made = lfsRepository();
+  const host = await httpHost(made.url);
+  return { ...(await ready({ ...made, url: host.url })), host, bare: made.url };
+}
+
+test.each(Object.keys(OUTAGES))(
+  "while the LFS server %s, new work is handed back and finished work waits",
+  async (how) => {
+    const { run, pool, repo, host, bare } = await hostedWithFewRetries();
+    host.fault = OUTAGES[how];
+    const early = await run("true");
+    expect(early.outage, early.error).toMatchObject({ service: "git" });
+
+    const marks = folder();
+    host.fault = (request) => existsSync(`${marks}/ran`) && OUTAGES[how](request);
+    const given = assignment({ repo, run: `echo new > art/new.png; mkdir ${marks}/ran` });
+    await pool.deliver([given]);
+    await until(() => pool.reports.at(-1).waiting.length > 0);
+    expect(git(bare, "for-each-ref", "refs/swarmdex")).toBe("");
+    host.fault = () => null;
+    expect((await pool.resultOf(given)).error).toBeNull();
+    expect(existsSync(`${bare}/${pathOf("new\n")}`)).toBe(true);
+  },
+);
+
+test("an LFS server that throttles is left alone for a minute", async () => {
+  const { run, host } = await hostedWithFewRetries();
+  host.fault = (request) => isLfsCall(request) && 429;
+  const { outage, error } = await run("true");
+  expect(outage, error).toEqual({ service: "git", retry_after_seconds: 60 });
 });
