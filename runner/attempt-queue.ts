@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import type { Assignment, AttemptResult } from "../schema/runner/protocol.ts";
 import { CONTROLS, cutText, messageOf, oneLine } from "../schema/text.ts";
@@ -7,8 +8,9 @@ import { integrate, publish, resolveBase } from "./attempt/git-steps.ts";
 import { resumeFinished } from "./attempt/resume.ts";
 import { runSubtask } from "./attempt/subtask.ts";
 import { TransientError } from "./failure.ts";
-import type { FinishedWork } from "./finished-work.ts";
+import type { FinishedRecord } from "./finished-work.ts";
 import type { Outbox } from "./link/outbox.ts";
+import type { RecordFolder } from "./record-folder.ts";
 import { toReported } from "./reported-result.ts";
 import { rescuedResult } from "./rescued-result.ts";
 import type { Secrets } from "./secrets.ts";
@@ -29,7 +31,7 @@ interface AttemptQueueOptions {
   capacity: number;
   resources: RunnerResources;
   outbox: Outbox;
-  finishedWork: FinishedWork;
+  finishedWork: RecordFolder<FinishedRecord>;
   secrets: Secrets;
   log(line: string): void;
 }
@@ -39,7 +41,8 @@ export class AttemptQueue {
   readonly #options: AttemptQueueOptions;
   readonly #slots: PQueue;
   readonly #handBacks: HandBacks;
-  readonly #seen = new Set<string>();
+  /** The attempts that must not start, since they have begun or were cancelled. */
+  readonly #seen = new LRUCache<string, true>({ max: REMEMBERED_IDS });
   /** The attempts that a later runner could go on with. */
   readonly #resumable = new Set<string>();
   readonly #unfinished = new Map<string, { controller: AbortController; done: Promise<void> }>();
@@ -111,11 +114,7 @@ export class AttemptQueue {
   }
 
   #remember(attemptId: string): void {
-    this.#seen.add(attemptId);
-    for (const oldest of this.#seen) {
-      if (this.#seen.size <= REMEMBERED_IDS) break;
-      this.#seen.delete(oldest);
-    }
+    this.#seen.set(attemptId, true);
   }
 
   async #run(assignment: Assignment, handler: Handler, signal: AbortSignal): Promise<void> {
@@ -134,7 +133,7 @@ export class AttemptQueue {
         outbox.setWaiting(attempt_id, reason && cutText(secrets.mask(reason), WAIT_REASON_BYTES), service),
       keepFinished: (outcome, tip) => {
         if (signal.aborted) return;
-        finishedWork.write({ assignment, outcome: toReported(assignment, outcome, secrets), tip });
+        finishedWork.write(attempt_id, { assignment, outcome: toReported(assignment, outcome, secrets), tip });
         this.#resumable.add(attempt_id);
       },
       onCleanUp: (step) => cleanUp.unshift(step),

@@ -2,26 +2,32 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describeIssues } from "../schema/problem.ts";
-import { PROTOCOL_VERSION, type Registration, registrationSchema } from "../schema/runner/protocol.ts";
+import {
+  attemptResultSchema,
+  PROTOCOL_VERSION,
+  type Registration,
+  registrationSchema,
+} from "../schema/runner/protocol.ts";
 import { messageOf } from "../schema/text.ts";
 import { AttemptQueue, HANDLERS } from "./attempt-queue.ts";
 import { checkoutAround, claimDirectory, foldersOf, RUNNER_ENTRIES, type RunnerDirectory } from "./directory.ts";
 import { onceThereIsRoom } from "./disk/start.ts";
 import { declaredLimits } from "./executors/choice.ts";
 import { TransientError } from "./failure.ts";
-import { FinishedWork } from "./finished-work.ts";
+import { finishedRecordSchema } from "./finished-work.ts";
 import { foldersWithNotes } from "./git/leftovers.ts";
+import { withoutCredentials } from "./git/origin.ts";
 import { holdsFiles } from "./kept-folders.ts";
 import type { DeliveryHandler } from "./link/delivery.ts";
 import { Outbox } from "./link/outbox.ts";
 import { Reporter } from "./link/reporter.ts";
-import { ResultFiles } from "./link/result-files.ts";
 import { ServerLink } from "./link/server-link.ts";
 import { dialOut } from "./link/socket.ts";
 import { listenForWebhooks } from "./link/webhook-listener.ts";
 import type { Runner, RunnerOptions } from "./options.ts";
 import { takesConfinedWork } from "./places.ts";
 import { keepPrivate } from "./private-folder.ts";
+import { RecordFolder } from "./record-folder.ts";
 import { prepareResources } from "./resources.ts";
 import { Secrets } from "./secrets.ts";
 import { SkillCache } from "./skill-cache.ts";
@@ -68,7 +74,7 @@ function describeRunner(options: RunnerOptions, isForConfinedWork: boolean): Reg
     throw new Error("--url needs --listen. Leave both out to have the runner dial out");
   }
   // A credential in a repository's URL stays on this machine.
-  const repos = options.repos.map((url) => url.replace(/^(https?:\/\/)[^/]*@/i, "$1"));
+  const repos = options.repos.map(withoutCredentials);
   const limits = declaredLimits(options, isForConfinedWork);
   const unsandboxed = options.noSandbox ?? false;
   const fields = { name, url: publicUrl, capacity, executors, limits, unsandboxed, repos, labels, pool };
@@ -94,10 +100,10 @@ async function serve(options: RunnerOptions, registration: Registration, directo
   }
   const link = new ServerLink(options.serverUrl, log);
   const skills = new SkillCache(async (...request) => link.skillFile(await credentials, ...request));
-  const resultFiles = new ResultFiles(directory.results, log);
+  const resultFiles = new RecordFolder(directory.results, attemptResultSchema, log);
   const resources = await prepareResources({ ...options, log }, directory, { secrets, skills }, stopping.signal);
   const outbox = new Outbox(resultFiles);
-  const finishedWork = new FinishedWork(directory.finished, log);
+  const finishedWork = new RecordFolder(directory.finished, finishedRecordSchema, log);
   const attempts = new AttemptQueue({ capacity: registration.capacity, resources, outbox, finishedWork, secrets, log });
   const reporter = new Reporter(link, outbox, log, { listens: options.listenPort !== undefined });
 
@@ -121,7 +127,9 @@ async function serve(options: RunnerOptions, registration: Registration, directo
 
   resources.disk.on("change", (shortage) => {
     reporter.announceUnfit(shortage);
-    if (shortage === null) resultFiles.catchUp();
+    if (shortage !== null) return;
+    resultFiles.catchUp();
+    finishedWork.catchUp();
   });
   await resources.disk.start(async () => {
     await Promise.all([resources.setups.empty(), resources.repositories.removeFailedFetches()]);

@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { LIMITS } from "../../schema/limits.ts";
 import type { AttemptResult, AttemptWait, LogChunk, Service } from "../../schema/runner/protocol.ts";
 import { jsonBytes } from "../../schema/text.ts";
-import type { ResultFiles } from "./result-files.ts";
+import type { RecordFolder } from "../record-folder.ts";
 
 export interface Batch {
   logs: LogChunk[];
@@ -29,10 +29,10 @@ export class Outbox extends EventEmitter<{ news: [] }> {
   readonly #waits = new Map<string, AttemptWait>();
   /** Results for rescued work, each waiting until its attempt's own has been acknowledged. */
   readonly #rescues = new Map<string, AttemptResult>();
-  readonly #files: ResultFiles | undefined;
+  readonly #files: RecordFolder<AttemptResult> | undefined;
 
-  /** Starts with the results that an earlier runner could not report. */
-  constructor(files?: ResultFiles) {
+  /** Starts with the results that an earlier runner could not report. Leases outlast a restart, so they may still count. */
+  constructor(files?: RecordFolder<AttemptResult>) {
     super();
     this.#files = files;
     for (const result of files?.readAll() ?? []) {
@@ -59,8 +59,9 @@ export class Outbox extends EventEmitter<{ news: [] }> {
 
   /** Says why an attempt waits for `service`, or with `null` that it no longer does. */
   setWaiting(attemptId: string, reason: string | null, service: Service = "git"): void {
-    const isNews = this.#waits.has(attemptId) !== (reason !== null);
-    if (!isNews) return;
+    const awaited = reason === null ? undefined : service;
+    // The server shows only the first reason for each service.
+    if (awaited === this.#waits.get(attemptId)?.service) return;
     this.#update(attemptId, () => {
       if (reason === null) this.#waits.delete(attemptId);
       else this.#waits.set(attemptId, { attempt_id: attemptId, service, reason });
@@ -78,7 +79,7 @@ export class Outbox extends EventEmitter<{ news: [] }> {
   finish(result: AttemptResult): void {
     this.#update(result.attempt_id, (entry) => {
       entry.result = result;
-      this.#files?.write(result);
+      this.#files?.write(result.attempt_id, result);
     });
   }
 
@@ -122,7 +123,7 @@ export class Outbox extends EventEmitter<{ news: [] }> {
   acknowledge({ results }: Batch): void {
     for (const result of results) {
       this.#entries.delete(result.attempt_id);
-      this.#files?.remove(result);
+      this.#files?.remove(result.attempt_id);
       const rescued = this.#rescues.get(result.attempt_id);
       this.#rescues.delete(result.attempt_id);
       if (rescued && result.ref === null) this.rescue(rescued);

@@ -117,6 +117,28 @@ test("a report stays within its limits, and every result is sent in the end", ()
   expect(outbox.active).toEqual([]);
 });
 
+test("a wait is news when it begins, when it turns to another service and when it ends", () => {
+  const outbox = new Outbox();
+  outbox.open("a");
+  const after = (...wait) => {
+    outbox.take();
+    outbox.setWaiting("a", ...wait);
+    return [outbox.hasNews, ...outbox.waiting.map(({ service, reason }) => `${service}: ${reason}`)];
+  };
+  expect(after("503")).toEqual([true, "git: 503"]);
+  expect(after("502")).toEqual([false, "git: 503"]);
+  expect(after("full", "disk")).toEqual([true, "disk: full"]);
+  expect(after(null)).toEqual([true]);
+  expect(after(null)).toEqual([false]);
+});
+
+test("no kind of credential in a repository's URL goes to the server", async () => {
+  const pool = await scriptedPool();
+  const repos = ["https://marker@git.test/a", "ssh://git:marker@git.test/b", "https://git.test/c?token=marker"];
+  await pool.runner({ repos });
+  expect(pool.registration.repos).toEqual(["https://git.test/a", "ssh://git@git.test/b", "https://git.test/c"]);
+});
+
 test("a draining runner finishes what it has and takes nothing new", async () => {
   const [[pool, runner], marks] = [await ready(), folder()];
   const given = assignment({ run: `until [ -e ${marks}/go ]; do sleep 0.02; done` });

@@ -128,7 +128,7 @@ test("a result that found no room is written once there is, and outlasts a kill"
   await server.restart(async () => {
     disk.fill();
     openGate();
-    await eventually(() => expect(runner.output()).toMatch(/Cannot update the results on disk: ENOSPC/));
+    await eventually(() => expect(runner.output()).toMatch(/Cannot update the records in .*results: ENOSPC/));
     await eventually(() => expect(runner.output()).toMatch(/takes no work while its disk is full/));
     disk.free();
     const results = `${disk.outside}/runner/v1/results`;
