@@ -7,6 +7,7 @@ import {
   awaitsAnswer,
   awaitsApproval,
   conditionLabel,
+  groupStatus,
   itemCountsLabel,
   roundLabel,
   shownStatus,
@@ -15,7 +16,7 @@ import {
 } from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
 import { table } from "../columns.ts";
-import { groupStatus, itemName, itemsToShow, MOST_ITEMS_SHOWN } from "../run/groups.ts";
+import { itemName, itemsToShow, MOST_ITEMS_SHOWN } from "../run/groups.ts";
 import { printable } from "../terminal.ts";
 import { describeUnknowns } from "../unknowns.ts";
 

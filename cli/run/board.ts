@@ -7,6 +7,7 @@ import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts
 import {
   awaitsAnswer,
   conditionLabel,
+  groupStatus,
   itemCountsLabel,
   roundLabel,
   type ShownStatus,
@@ -18,7 +19,7 @@ import { oneLine } from "../../schema/text.ts";
 import { firstLine, table } from "../columns.ts";
 import { printable } from "../terminal.ts";
 import { describeUnknowns } from "../unknowns.ts";
-import { groupStatus, itemName, itemsToShow } from "./groups.ts";
+import { itemName, itemsToShow } from "./groups.ts";
 import { describeLeftOut } from "./left-out.ts";
 
 interface Row {

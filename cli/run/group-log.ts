@@ -63,8 +63,6 @@ export class GroupLog {
     const own = line === null ? [] : [line];
     const group = this.#groups.get(event.id);
     if (group && event.status === "completed") return [`${group.id} completed, with ${countsOf(group)}`];
-    // Its other items go on, so "cancelled" would mislead.
-    if (group?.items.size && shownStatus(event) === "cancelled") return [];
     const item = this.#items.get(event.id);
     if (!item) return own;
     const justEnded = !item.hasEnded && hasEnded(event.status);

@@ -1,7 +1,6 @@
 // How the terminal shows a found list: one group that stands for its items.
 import { itemId } from "../../schema/swarm/compiled.ts";
 import type { SubTaskOverview } from "../../schema/swarm/swarm.ts";
-import type { ShownStatus } from "../../schema/swarm/wording.ts";
 import { oneLine } from "../../schema/text.ts";
 import { printable, withVisibleControls } from "../terminal.ts";
 
@@ -13,14 +12,6 @@ const NAME_LENGTH = 60;
 export function itemsToShow<Item>(items: readonly Item[], stateOf: (item: Item) => string): Item[] {
   const byInterest = STATES_SHOWN.flatMap((state) => items.filter((item) => stateOf(item) === state));
   return byInterest.slice(0, MOST_ITEMS_SHOWN);
-}
-
-/** In the API a group is `blocked` by its items, and `cancelled` once one fails. To a person it stands as they do. */
-export function groupStatus(own: ShownStatus, items: readonly { status: ShownStatus }[]): ShownStatus {
-  if (own !== "blocked" && own !== "cancelled") return own;
-  const has = (...wanted: ShownStatus[]): boolean => items.some(({ status }) => wanted.includes(status));
-  if (has("running", "pending", "blocked")) return "running";
-  return has("failed", "timed_out") ? "failed" : own;
 }
 
 /** An item's name on one line, without the group's id that it starts with by default. */

@@ -1,6 +1,6 @@
 // A found list is a group and its items. The graph draws them as one box, which opens.
 import type { SubTaskOverview } from "../../schema/swarm/swarm.ts";
-import { type ShownStatus, STATUSES_BY_INTEREST, shownStatus } from "../../schema/swarm/wording.ts";
+import { groupStatus, type ShownStatus, STATUSES_BY_INTEREST, shownStatus } from "../../schema/swarm/wording.ts";
 import type { Shape } from "./layout.ts";
 
 /** By the id of each group. A planner's subtasks also name a `group`, but they are a graph and not a list. */
@@ -45,12 +45,8 @@ export function countStatuses(items: readonly SubTaskOverview[]): [ShownStatus, 
   return counts.filter(([, count]) => count > 0);
 }
 
-/** A group only waits for its items, so until it is done they say more than its own status does. */
 export function statusWithItems(subtask: SubTaskOverview, items: readonly SubTaskOverview[] = []): ShownStatus {
-  if (subtask.status === "completed" || subtask.skipped) return shownStatus(subtask);
-  const statuses = new Set(items.map(({ status }) => status));
-  const telling = (["failed", "timed_out", "running", "pending"] as const).find((status) => statuses.has(status));
-  return telling ?? shownStatus(subtask);
+  return groupStatus(shownStatus(subtask), items);
 }
 
 /** `when` and `unless` are decided once its dependencies have ended, before any approval. */

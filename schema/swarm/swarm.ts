@@ -140,6 +140,7 @@ const subtaskOverviewSchema = subtaskSchema
     skipped: true,
     skipped_by: true,
     for_each: true,
+    max_items: true,
     group: true,
     when: true,
     unless: true,

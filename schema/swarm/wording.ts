@@ -29,6 +29,11 @@ export function shownStatus({ status, skipped, skipped_by }: Standing): ShownSta
   return skipped ? "skipped" : status;
 }
 
+/** No runner has a group, so in the API it is `blocked` until the last of its items has ended. */
+export function groupStatus(own: ShownStatus, items: readonly unknown[]): ShownStatus {
+  return own === "blocked" && items.length > 0 ? "running" : own;
+}
+
 export function statusLabel(status: ShownStatus): string {
   if (status === "ruled_out") return "ruled out";
   return status === "skipped" ? "skipped by a person" : status;

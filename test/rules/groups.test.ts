@@ -33,7 +33,7 @@ describe("a found list", () => {
     const run = fanOut();
     run.end("survey", { outputs: { found: ["api", "web"] } });
     expectTrueIndexes(run);
-    expect(shown(run, "each")).toMatchObject({ for_each: FOUND, dependencies: ["survey"], stage: 1 });
+    expect(shown(run, "each")).toMatchObject({ for_each: FOUND, max_items: 100, dependencies: ["survey"], stage: 1 });
     expect(shown(run, "each-2")).toMatchObject({ name: "each: web", group: "each", stage: 1, status: "pending" });
     expect(run.startsFrom("each-1")).toEqual(["survey"]);
     run.end("each-1", { result: "one" });
@@ -162,6 +162,29 @@ describe("a bad item", () => {
     run.fail("each-2");
     return run;
   }
+
+  test.each(["complete", "fail"])("fails its group only when the last item has ended (%s)", (end) => {
+    const run = fanOut();
+    find(run, ["api", "web"]);
+    run.fail("each-1");
+    expect(run.statuses()).toMatchObject({ each: "blocked", "each-2": "pending", last: "blocked" });
+    run[end]("each-2");
+    expect(shown(run, "each")).toMatchObject({ status: "failed", reason: expect.stringContaining("each-1") });
+    expect(shown(run, "last")).toMatchObject({ status: "cancelled", reason: 'Depends on "each", which failed' });
+    expect(ending(run)).toEqual(["failed", expect.stringMatching(/^Subtask "each-1" did not complete/)]);
+    expect(run.advice()).toContainEqual({});
+    expectTrueIndexes(run);
+  });
+
+  test("can be skipped while the others run", () => {
+    const run = fanOut();
+    find(run, ["api", "web"]);
+    run.fail("each-1");
+    const ticket = run.start("each-2");
+    run.retry({ skip: ["each-1"] });
+    run.report(ticket, {});
+    expect(run.statuses()).toMatchObject({ each: "completed", last: "pending" });
+  });
 
   test("is named as the cause, and runs again alone", () => {
     const run = withFailedItem();
@@ -314,6 +337,21 @@ describe("a condition", () => {
     find(run, []);
     expect(ending(run)).toEqual(["completed", expect.stringContaining(why)]);
     expect([run.swarm.progress.branch, run.task("integrate").state.attempts]).toEqual([null, 0]);
+  });
+
+  test("leaves `verify` to run if other work ran, though nothing changed", () => {
+    const run = scene("survey mend:survey probe", { fields: { survey: FINDS, mend: { when: FOUND } }, verify: "make" });
+    find(run, []);
+    run.end("probe", { commit: null });
+    expect(run.task("integrate").state.status).toBe("pending");
+  });
+
+  test("is not decided by a subtask that failed, and reads that of a skipped one as empty", () => {
+    const run = scene("survey mend:survey fine:survey", { fields });
+    run.fail("survey");
+    expect(run.statuses()).toMatchObject({ mend: "cancelled", fine: "cancelled" });
+    run.retry({ skip: ["survey"] });
+    expect(run.statuses()).toMatchObject({ mend: "skipped", fine: "pending" });
   });
 
   test("may be one of 3,000 in a chain", () => {

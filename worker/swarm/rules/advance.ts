@@ -8,7 +8,7 @@ import { endSwarm } from "./end.ts";
 import { indexGraph, indexStages, isSatisfied, stageOf, withAncestors } from "./graph.ts";
 import { isGroup, isItemOf } from "./groups.ts";
 import { finalHeads } from "./heads.ts";
-import { cancelDependents, cancelWaiting } from "./operations/settle.ts";
+import { cancelDependents, cancelWaiting, endUnfinishedGroups } from "./operations/settle.ts";
 import { publishedBranch } from "./publishing.ts";
 import { release } from "./release.ts";
 import type { SwarmState, Task } from "./state.ts";
@@ -26,6 +26,7 @@ export function advance(tx: Transition): void {
   const { swarm } = tx;
   const { progress } = swarm;
   if (tx.graphChanged) followGraph(tx);
+  endUnfinishedGroups(tx);
   if (progress.status !== "running" || !findBase(tx)) return;
   const spent = budgetSpent(progress);
   if (spent && progress.counts.blocked + progress.counts.pending > 0) cancelWaiting(tx, spent);

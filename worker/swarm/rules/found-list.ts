@@ -3,14 +3,13 @@ import { formatBytes, formatCount, LIMITS } from "../../../schema/limits.ts";
 import { itemId, type OutputReference, pathOf } from "../../../schema/swarm/compiled.ts";
 import type { Checked } from "../../../schema/swarm/plan.ts";
 import { fillName, findItems, subtaskForItem } from "../../../schema/swarm/references.ts";
+import { ID_LENGTH } from "../../../schema/swarm/subtask.ts";
 import { jsonBytes } from "../../../schema/text.ts";
 import { isGroup, throughGroups } from "./groups.ts";
 import { firstState } from "./new-tasks.ts";
 import type { FoundList, TaskNode, TaskRecord, TaskSpec } from "./records.ts";
 import type { SwarmState, Task } from "./state.ts";
 import type { Transition } from "./transition.ts";
-
-const LONGEST_ID = 128;
 
 /** The group's list, or why it cannot have it. One that was found earlier is checked again: others may have grown. */
 export function findList(tx: Transition, group: Task, source: OutputReference): Checked<FoundList> {
@@ -52,14 +51,14 @@ function findObstacle(swarm: SwarmState, group: Task, spec: TaskSpec, list: Foun
     return `a subtask with its list holds at most ${formatBytes(LIMITS.subtaskBytes)}`;
   }
   const ids = list.items.map((_, index) => itemId(group.node.id, index));
-  if (ids.some((id) => id.length > LONGEST_ID)) return `their ids would be over ${LONGEST_ID} characters long`;
+  if (ids.some((id) => id.length > ID_LENGTH)) return `their ids would be over ${ID_LENGTH} characters long`;
   const taken = ids.find((id) => swarm.subtasks.has(id));
   return taken === undefined ? null : `the id "${taken}" is taken`;
 }
 
 /** Each is the group itself, without what has been decided for them all. So it needs of a runner what the group does. */
 export function recordsOfItems(tx: Transition, group: Task, items: readonly string[]): [TaskRecord, TaskSpec][] {
-  const { for_each, when, unless, has_open_name, ...shared } = group.node;
+  const { for_each, max_items, when, unless, has_open_name, ...shared } = group.node;
   const { need, stage, placement, dependencies } = group.state;
   const groupSpec = tx.specOf(group);
   return items.map((item, index) => {

@@ -1,7 +1,7 @@
 // How a planned subtask becomes a task of the graph, when a swarm is made and when it grows.
 
 import { repoKey } from "../../../schema/git.ts";
-import { isOutputReference } from "../../../schema/swarm/compiled.ts";
+import { DEFAULT_MAX_ITEMS, isOutputReference } from "../../../schema/swarm/compiled.ts";
 import type { PlannedSubTask } from "../../../schema/swarm/plan.ts";
 import type { SubTask } from "../../../schema/swarm/subtask.ts";
 import type { Need } from "../../exchange.ts";
@@ -105,6 +105,7 @@ function toNode(newTask: NewTask, position: number, agents: Agents): TaskNode {
   if (subtask.group) node.group_id = subtask.group;
   const { for_each, when, unless, name: nameParts } = subtask.compiled ?? {};
   if (for_each) node.for_each = for_each;
+  if (for_each) node.max_items = subtask.max_items ?? DEFAULT_MAX_ITEMS;
   if (when) node.when = when;
   if (unless) node.unless = unless;
   if (nameParts?.some(isOutputReference)) node.has_open_name = true;

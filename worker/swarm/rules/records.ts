@@ -183,6 +183,7 @@ export interface TaskNode {
   is_item?: true;
   /** It is a group, and this output is its list. */
   for_each?: OutputReference;
+  max_items?: number;
   when?: OutputReference;
   unless?: OutputReference;
   /** Its name holds an output. */

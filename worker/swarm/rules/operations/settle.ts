@@ -1,10 +1,11 @@
 // The second operation: a task ends. It is accepted, fails, is cancelled or is skipped. `release` lets its dependents go on.
-import { complete, isWaiting } from "../../../../schema/swarm/lifecycle.ts";
+import { complete, hasEnded, isWaiting } from "../../../../schema/swarm/lifecycle.ts";
+import { listSome } from "../../../../schema/text.ts";
 import { stopAttempt } from "../attempt-log.ts";
-import { hasItems } from "../groups.ts";
+import { hasItems, isItem, isItemOf, itemsOf } from "../groups.ts";
 import type { KnownFailure } from "../records.ts";
-import type { Task } from "../state.ts";
-import { isSkipped, outOfReview } from "../task-facts.ts";
+import type { SwarmState, Task } from "../state.ts";
+import { hasFailed, isSkipped, isUnfinished, outOfReview } from "../task-facts.ts";
 import type { Transition } from "../transition.ts";
 
 export function accept(tx: Transition, task: Task): void {
@@ -57,14 +58,37 @@ export function cancelWaiting(tx: Transition, reason: string): void {
   const waiting = [...tx.swarm.subtasks.values()].filter((task) => isWaiting(task.state.status));
   const unstarted = waiting.filter((task) => !hasItems(task));
   for (const task of unstarted) interrupt(tx, task, reason);
-  cancelDependents(tx, unstarted);
+  endUnfinishedGroups(tx);
 }
 
-/** Cancels all that waits for these unfinished tasks, also through skipped ones. */
+/** A group that cannot complete ends with the last of its items. Until then a person can still skip or redo one. */
+export function endUnfinishedGroups(tx: Transition): void {
+  const touched = [...tx.tasks].map((task) => groupOf(tx.swarm, task) ?? task);
+  const waiting = [...new Set(touched)].filter((task) => hasItems(task) && task.state.status === "blocked");
+  for (const group of waiting) {
+    // From the end, since items start in their order.
+    if (group.dependencies.findLast(({ state }) => !hasEnded(state.status))) continue;
+    const unfinished = itemsOf(group).filter(isUnfinished);
+    if (unfinished.length === 0 || hasEnded(group.state.status)) continue;
+    const status = unfinished.some(hasFailed) ? "failed" : "cancelled";
+    const reason = `Not all of its items completed: ${listSome(unfinished.map(({ node }) => node.id))}`;
+    tx.update(group, { status, reason, completed_at: tx.at });
+    cancelDependents(tx, [group]);
+    // An item of another list may have been waiting for this one.
+    endUnfinishedGroups(tx);
+  }
+}
+
+function groupOf({ tasks }: SwarmState, task: Task): Task | undefined {
+  return isItem(task) ? tasks[task.node.group ?? -1] : undefined;
+}
+
+/** Cancels all that waits for these unfinished tasks, also through skipped ones. A group waits for its other items. */
 export function cancelDependents(tx: Transition, unfinished: readonly Task[]): void {
   const reasons = new Map(unfinished.map((task) => [task, whyDependentsEnd(task)]));
   for (const [task, reason] of reasons) {
     for (const dependent of task.dependents) {
+      if (isItemOf(task, dependent) && !isSkipped(task)) continue;
       const waits = isWaiting(dependent.state.status);
       if (waits) cancelTask(tx, dependent, reason);
       if (waits || isSkipped(dependent)) reasons.set(dependent, reason);
