@@ -125,9 +125,9 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
   );
 }
 
-function listLabel({ for_each, status }: SubTaskOverview, whole: SubTask | undefined): string | null {
+function listLabel({ for_each, max_items, status }: SubTaskOverview, whole: SubTask | undefined): string | null {
   if (for_each === null || !whole) return null;
-  if (whole.items === null && status === "blocked") return unknownListLabel({ for_each, max_items: whole.max_items });
+  if (whole.items === null && status === "blocked") return unknownListLabel({ for_each, max_items });
   return `for each of ${for_each}${whole.items?.length === 0 ? " (empty)" : ""}`;
 }
 

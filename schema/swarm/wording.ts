@@ -1,7 +1,6 @@
 // How the CLI, the dashboard, the forge's comment and MCP put a swarm's fields into words, so that they all agree.
 import { plural } from "../format.ts";
 import { formatCount, LIMITS } from "../limits.ts";
-import { listSome } from "../text.ts";
 import { hasEnded } from "./lifecycle.ts";
 import type { NextStep } from "./retry.ts";
 import type { CheckResult, Phase, Round, Verdict } from "./rounds.ts";
@@ -75,21 +74,10 @@ export function itemCountsLabel(statuses: readonly ShownStatus[]): string {
   return `${plural(statuses.length, "item")}: ${parts.join(", ")}`;
 }
 
-/** Why a swarm that completed has no branch. Null if it was never meant to make one. */
+/** Null if the swarm was never meant to make a branch. If it found nothing to do, its own `reason` says so. */
 export function whyNoBranch({ status, repo, branch, subtasks }: SwarmOverview): string | null {
   if (status !== "completed" || !repo || branch) return null;
-  const editors = subtasks.filter((each) => each.placement === "worktree" && !each.for_each);
-  const ruledOut = subtasks.filter((each) => shownStatus(each) === "ruled_out").map(({ id }) => id);
-  const groupsWithItems = new Set(subtasks.map((each) => each.group));
-  const emptyLists = subtasks
-    .filter((each) => each.for_each && each.status === "completed" && !groupsWithItems.has(each.id))
-    .map(({ id }) => id);
-  const causes = [
-    ruledOut.length > 0 && `${listSome(ruledOut)} ${ruledOut.length === 1 ? "was" : "were"} ruled out`,
-    emptyLists.length > 0 && `${listSome(emptyLists)} had no items`,
-  ].filter(Boolean);
-  if (causes.length > 0) return `No file changed, so there is no branch: ${causes.join(", and ")}.`;
-  return editors.some((each) => each.status === "completed") ? "No file changed, so there is no branch." : null;
+  return subtasks.some((each) => each.placement === "worktree") ? "No file changed, so there is no branch." : null;
 }
 
 export function awaitsApproval({ waiting_for }: Pick<SubTask, "waiting_for">): boolean {

@@ -39,7 +39,6 @@ test("a group of 1,000 is a row of counts, with its failed and running items und
   for (const { id } of items.slice(0, 900)) board.apply(event(id, "completed"));
   for (const { id } of items.slice(900)) board.apply(event(id, "running"));
   board.apply(event("each-1000", "failed", { reason: "Exit code 1" }));
-  board.apply(event("each", "cancelled", { reason: 'Depends on "each-1000", which failed' }));
   const lines = textOf(board);
   expect(lines).toHaveLength(13);
   expect(lines[0]).toMatch(/● each .*1,000 items: 99 running, 1 failed, 900 completed$/);
@@ -65,7 +64,7 @@ test("ruled out, skipped by a person and rejected are told apart", () => {
 
 test("status counts the items that need no look, and lists them on request", () => {
   const items = itemsOf(1000).map((item) => ({ ...item, status: item.id === "each-7" ? "failed" : "completed" }));
-  const swarm = { id: "s", subtasks: [group, ...items], steps: [] };
+  const swarm = { id: "s", subtasks: [{ ...group, status: "failed" }, ...items], steps: [] };
   expect(taskTable(swarm, false).split("\n").slice(1)).toEqual([
     expect.stringMatching(/each +failed .*1,000 items: 1 failed, 999 completed$/),
     expect.stringMatching(/each-7 +failed .*p7$/),

@@ -48,7 +48,9 @@ test("a swarm with nothing to do exits 0, and says why there is no branch", SLOW
   const { exitCode, stdout, stderr } = await cli("run", file);
   expect(exitCode, stderr).toBe(0);
   expect(stderr).toMatch(/mend ruled out: it runs when .*outputs.survey.found/);
-  expect(stdout).toContain("there is no branch: mend was ruled out, and each had no items.");
+  expect(stdout).toMatch(
+    /Nothing to do for "each" \(also: mend\)\. Its list is empty.*Ruled out: mend.*there is no branch/s,
+  );
 });
 
 test("a bad item is named, a redone list replaces the items, and one item is skipped", SLOW, async () => {

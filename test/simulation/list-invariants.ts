@@ -1,5 +1,7 @@
 // What must hold of found lists and conditions. Lists are taken as runners gave them, not as the swarm stored them.
+
 import type { Assignment } from "../../schema/runner/protocol.ts";
+import { hasEnded } from "../../schema/swarm/lifecycle.ts";
 import type { StoredSwarm, TaskRecord } from "../../worker/swarm/rules/records.ts";
 import { same } from "./same.ts";
 import type { SwarmHost } from "./swarm-host.ts";
@@ -80,7 +82,11 @@ function checkGroup(host: SwarmHost, group: TaskRecord, before: StoredSwarm): vo
   world.check(state.history.length === 0 && state.status !== "pending", "a group goes to no runner", node.id);
   const items = itemsOf(host, group);
   const isTooLong = items.length === 0 && /max_items|max_subtasks/.test(state.reason);
-  world.check(state.status !== "failed" || isTooLong, "a group fails only if its list is too long", state.reason);
+  const haveEnded = items.every((item) => hasEnded(item.state.status));
+  const hasFailedItem = haveEnded && items.some((item) => ["failed", "timed_out"].includes(item.state.status));
+  const mayFail = isTooLong || hasFailedItem;
+  world.check(state.status !== "failed" || mayFail, "a group fails only over its list or an item", state.reason);
+  world.check(!hasEnded(state.status) || haveEnded, "a group ends no sooner than its items", node.id);
   if (items.length === 0 && state.status !== "completed") return;
 
   const { for_each, max_items } = specs[node.position];

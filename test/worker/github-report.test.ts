@@ -378,11 +378,12 @@ test("a swarm with nothing to do says so, and opens no pull request", async () =
   const { end, comments, pulls } = reported();
   const subtasks = [
     done("survey", "All is current"),
-    task("fix", "cancelled", { skipped: true, skipped_by: "condition" }),
+    task("fix", "cancelled", { skipped: true, skipped_by: "condition", placement: "worktree" }),
   ];
-  await end("completed", { repo: { url: "/r" }, subtasks });
+  await end("completed", { repo: { url: "/r" }, subtasks, reason: "Nothing to do for fix" });
   expect(pulls).toEqual([]);
-  expect(comments[0].body).toMatch(/there is no branch: fix was ruled out.*All is current/s);
+  expect(comments[0].body).toContain("Nothing to do for fix");
+  expect(comments[0].body).toMatch(/there is no branch.*All is current/s);
 });
 
 test.each([

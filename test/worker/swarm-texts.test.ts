@@ -87,14 +87,15 @@ test("ruled out, skipped and rejected are told apart", () => {
 test("a group sums up its items, and only one that needs a look has a row, with its name as a quotation", () => {
   const items = Array.from({ length: 60 }, (_, index) => done(`each-${index + 1}`, "Fine", { group: "each" }));
   const name = { name: "Mend @all", compiled: { name: ["Mend ", { item: true }] } };
+  items[0] = subtask("each-1", { status: "running", group: "each", item: "x" });
   items[6] = subtask("each-7", { status: "failed", group: "each", item: "@all", ...name });
   const swarm = swarmWith({ subtasks: [group({ status: "blocked" }), ...items] });
   expect(comment(swarm).match(/^\| each.*/gm)).toEqual([
-    "| each | ⏳ waiting | 60 items: 1 failed, 59 completed |",
+    "| each | 🔄 running | 60 items: 1 running, 1 failed, 58 completed |",
     '| each-7: "Mend @\u200ball" | ❌ failed |  |',
   ]);
   expect(digested(swarm)).toMatchObject({
-    each: { items: "60 items: 1 failed, 59 completed" },
+    each: { items: "60 items: 1 running, 1 failed, 58 completed" },
     "each-7": { group: "each", item: "@all" },
   });
 });
@@ -117,12 +118,11 @@ test("with nothing to do, the comment says why there is no branch, and gives the
   const subtasks = [
     done("survey", "All is current"),
     group({ status: "completed", ...after }),
-    left("mend", "condition", after),
+    left("mend", "condition", { ...after, placement: "worktree" }),
   ];
-  const swarm = swarmWith({ status: "completed", repo: { url: "/r" }, subtasks });
-  expect(comment(swarm)).toMatch(
-    /no branch: mend was ruled out, and each had no items.*#### survey\n\n> All is current/s,
-  );
+  const swarm = swarmWith({ status: "completed", repo: { url: "/r" }, subtasks, reason: "Nothing to do for each" });
+  expect(comment(swarm)).toContain("there is no branch");
+  expect(comment(swarm)).toMatch(/Nothing to do for each.*#### survey\n\n> All is current/s);
   expect(comment(swarm)).not.toContain("#### each");
-  expect(JSON.parse(swarmDigest(swarm, {})).reason).toContain("no branch");
+  expect(JSON.parse(swarmDigest(swarm, {})).reason).toBe("Nothing to do for each");
 });

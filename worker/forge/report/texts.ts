@@ -9,6 +9,7 @@ import { NOT_VERIFIED, type Swarm } from "../../../schema/swarm/swarm.ts";
 import {
   awaitsApproval,
   describeNextStep,
+  groupStatus,
   itemCountsLabel,
   replyCommandFor,
   resultText,
@@ -90,7 +91,10 @@ function table({ subtasks }: Swarm): string {
   const shown = new Set(listed.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_ROWS));
   const rows = listed
     .filter((each) => shown.has(each))
-    .map((each) => `| ${nameOf(each)} | ${WORDS[shownStatus(each)]} | ${noteOf(each)} |`);
+    .map(
+      (each) =>
+        `| ${nameOf(each)} | ${WORDS[groupStatus(shownStatus(each), groups.get(each.id) ?? [])]} | ${noteOf(each)} |`,
+    );
   return paragraphs(
     ["| Subtask | Status | |", "| --- | --- | --- |", ...rows].join("\n"),
     more(listed.length - rows.length),

@@ -7,6 +7,7 @@ import { budgetSpent } from "./budget.ts";
 import { unknownSubtask } from "./commands.ts";
 import { answeredQuestion } from "./feedback.ts";
 import { descendantsOf } from "./graph.ts";
+import { hasItems } from "./groups.ts";
 import { resume, roundWithNote, unansweredQuestion } from "./operations/again.ts";
 import { invalidate, startAfresh } from "./operations/invalidate.ts";
 import { checkBudget, checkNotes, checkRetry } from "./retry-check.ts";
@@ -90,5 +91,5 @@ function checkRevisable({ swarm }: Transition, task: Task): Refusal | null {
 function hasOwnCause(task: Task): boolean {
   const { node, state } = task;
   const mayBeRejected = node.approval && !state.approved && task.unmet === 0;
-  return node.kind === "subtask" && (hasFailed(task) || mayBeRejected);
+  return node.kind === "subtask" && !hasItems(task) && (hasFailed(task) || mayBeRejected);
 }
