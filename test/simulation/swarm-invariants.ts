@@ -161,11 +161,10 @@ export function checkSwarm(host: SwarmHost): void {
     const awaited = foundations(stored, { node, state }).filter((each) => !isAccepted(each));
     const staged = stored.header.advance === "stage" && state.stage > progress.stage;
     const hasCause = awaited.length > 0 || staged || state.waiting_for !== null;
-    world.check(
-      hasCause && awaited.every((each) => !hasEnded(each.state.status) || each.state.waiting_for),
-      "a wait has a cause",
-      node.id,
-    );
+    const open = awaited.filter((each) => !hasEnded(each.state.status) || each.state.waiting_for);
+    // A group waits for the last of its items, even if another has failed.
+    const canEnd = state.list?.is_made ? open.length > 0 : open.length === awaited.length;
+    world.check(hasCause && canEnd, "a wait has a cause", node.id);
   }
   world.check(progress.status === "running" || wakesBy(Infinity), "an ended swarm has an alarm to expire", name);
   world.check(

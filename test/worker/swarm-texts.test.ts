@@ -87,15 +87,15 @@ test("ruled out, skipped and rejected are told apart", () => {
 test("a group sums up its items, and only one that needs a look has a row, with its name as a quotation", () => {
   const items = Array.from({ length: 60 }, (_, index) => done(`each-${index + 1}`, "Fine", { group: "each" }));
   const name = { name: "Mend @all", compiled: { name: ["Mend ", { item: true }] } };
-  items[0] = subtask("each-1", { status: "running", group: "each", item: "x" });
+  items[0] = subtask("each-1", { status: "pending", group: "each", item: "x" });
   items[6] = subtask("each-7", { status: "failed", group: "each", item: "@all", ...name });
   const swarm = swarmWith({ subtasks: [group({ status: "blocked" }), ...items] });
   expect(comment(swarm).match(/^\| each.*/gm)).toEqual([
-    "| each | 🔄 running | 60 items: 1 running, 1 failed, 58 completed |",
+    "| each | 🔄 running | 60 items: 1 failed, 1 pending, 58 completed |",
     '| each-7: "Mend @\u200ball" | ❌ failed |  |',
   ]);
   expect(digested(swarm)).toMatchObject({
-    each: { items: "60 items: 1 running, 1 failed, 58 completed" },
+    each: { items: "60 items: 1 failed, 1 pending, 58 completed" },
     "each-7": { group: "each", item: "@all" },
   });
 });
