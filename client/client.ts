@@ -176,14 +176,15 @@ export class Client extends Connection {
     return this.request("POST", pathOf("swarms", id, "retry"), { body, schema: swarmSchema });
   }
 
-  approve(swarmId: string, id: string): Promise<Swarm> {
+  /** With the `hold` of its `waiting_for`, it is refused if what was read has been redone since. So is `reject`. */
+  approve(swarmId: string, id: string, query: { hold?: number } = {}): Promise<Swarm> {
     const path = pathOf("swarms", swarmId, "subtasks", id, "approve");
-    return this.request("POST", path, { repeatable: true, schema: swarmSchema });
+    return this.request("POST", path, { query, repeatable: true, schema: swarmSchema });
   }
 
-  reject(swarmId: string, id: string): Promise<Swarm> {
+  reject(swarmId: string, id: string, query: { hold?: number } = {}): Promise<Swarm> {
     const path = pathOf("swarms", swarmId, "subtasks", id, "reject");
-    return this.request("POST", path, { repeatable: true, schema: swarmSchema });
+    return this.request("POST", path, { query, repeatable: true, schema: swarmSchema });
   }
 
   /** Answers a subtask's question, which starts its next round. With `round`, only that round's question. */

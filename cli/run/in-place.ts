@@ -97,8 +97,9 @@ export class InPlace {
       : [subtask.id, "it and what depends on it"];
     const question = `Approve ${what}? No cancels ${rejecting}.`;
     const choice = await choose(question, ["yes", "no", "later"], withdrawn);
-    if (choice === "yes") return () => this.#client.approve(swarm.id, subtask.id);
-    if (choice === "no") return () => this.#client.reject(swarm.id, subtask.id);
+    const shown = { hold: subtask.waiting_for?.hold };
+    if (choice === "yes") return () => this.#client.approve(swarm.id, subtask.id, shown);
+    if (choice === "no") return () => this.#client.reject(swarm.id, subtask.id, shown);
     return null;
   }
 

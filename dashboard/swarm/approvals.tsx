@@ -23,6 +23,9 @@ const HELD_POLL_MS = 3000;
 export const pollWhileHeld = (subtask: Pick<SubTaskOverview, "waiting_for">): number | null =>
   awaitsApproval(subtask) ? HELD_POLL_MS : null;
 
+/** What is shown is read again when its subtask begins to wait anew. */
+const holdKey = ({ id, waiting_for }: SubTaskOverview): string => `${id} ${waiting_for?.hold}`;
+
 interface ApprovalsProps extends CommandProps {
   linkTo(subtask: string): string;
 }
@@ -45,11 +48,11 @@ export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
             </h2>
             {subtask.for_each === null && (
               <div class="actions">
-                <Approval swarm={swarm} id={subtask.id} onChange={onChange} />
+                <Approval swarm={swarm} subtask={subtask} onChange={onChange} />
               </div>
             )}
           </div>
-          {subtask.for_each !== null && <ListApproval swarm={swarm} id={subtask.id} onChange={onChange} />}
+          {subtask.for_each !== null && <ListApproval swarm={swarm} subtask={subtask} onChange={onChange} />}
           <Disclosure kind="grounds" summary="What it starts, and the work before it" startsOpen={index === 0}>
             {subtask.id === PLANNER_ID && subtask.status === "completed" ? (
               <Plan swarm={swarm.id} attempts={subtask.attempts} />
@@ -66,17 +69,18 @@ export function Approvals({ swarm, linkTo, onChange }: ApprovalsProps): VNode {
 }
 
 /** A group's buttons come after its list, and only once that is there to be read. */
-export function ListApproval({ swarm, id, onChange }: CommandProps & { id: string }): VNode {
+export function ListApproval({ swarm, subtask, onChange }: CommandProps & SubtaskProps): VNode {
   const client = useClient();
-  const resource = useResource(id, () => client.subtask(swarm.id, id), pollWhileHeld);
+  const resource = useResource(holdKey(subtask), () => client.subtask(swarm.id, subtask.id), pollWhileHeld);
   return (
     <Loaded resource={resource}>
-      {({ items }) =>
-        items && (
+      {(whole) =>
+        whole.items &&
+        awaitsApproval(whole) && (
           <>
-            <FoundList list={items} />
+            <FoundList list={whole.items} />
             <div class="actions">
-              <Approval swarm={swarm} id={id} onChange={onChange} />
+              <Approval swarm={swarm} subtask={whole} onChange={onChange} />
             </div>
           </>
         )
@@ -85,9 +89,9 @@ export function ListApproval({ swarm, id, onChange }: CommandProps & { id: strin
   );
 }
 
-function Task({ swarm, subtask: { id } }: SubtaskProps): VNode {
+function Task({ swarm, subtask }: SubtaskProps): VNode {
   const client = useClient();
-  const resource = useResource(id, () => client.subtask(swarm.id, id), pollWhileHeld);
+  const resource = useResource(holdKey(subtask), () => client.subtask(swarm.id, subtask.id), pollWhileHeld);
   return (
     <Loaded resource={resource}>
       {({ run, instruction }) => <Block title={run ? "Command" : "Instruction"} text={run ?? instruction} />}

@@ -18,21 +18,32 @@ export interface CommandProps {
 export const hasFailed = ({ status }: Pick<SubTaskOverview, "status">): boolean =>
   status === "failed" || status === "timed_out";
 
-export function Approval({ swarm, id, onChange }: CommandProps & { id: string }): VNode | null {
+interface ApprovalProps extends CommandProps {
+  /** As the page shows it, so that a newer plan or list is not decided unseen. */
+  subtask: Pick<SubTaskOverview, "id" | "waiting_for">;
+}
+
+export function Approval({ swarm, subtask: { id, waiting_for }, onChange }: ApprovalProps): VNode | null {
+  const shown = { hold: waiting_for?.hold };
   const client = useClient();
   const { busy, error, run } = useAction(onChange);
   const maySubmit = useMay("submit");
   if (!maySubmit) return null;
   return (
     <>
-      <button type="button" class="primary" disabled={busy} onClick={() => run(() => client.approve(swarm.id, id))}>
+      <button
+        type="button"
+        class="primary"
+        disabled={busy}
+        onClick={() => run(() => client.approve(swarm.id, id, shown))}
+      >
         Approve
       </button>
       <Confirm
         label="Reject"
         question={`Reject “${namer(swarm)(id)}”?`}
         disabled={busy}
-        onConfirm={() => run(() => client.reject(swarm.id, id))}
+        onConfirm={() => run(() => client.reject(swarm.id, id, shown))}
       >
         <p>All that depends on it is cancelled too.</p>
       </Confirm>

@@ -68,7 +68,9 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
       <div class="actions">
         <SubtaskStatus value={statusWithItems(subtask, items)} />
         {roundLabel(subtask) && <span class="muted">{roundLabel(subtask)}</span>}
-        {awaitsApproval(subtask) && for_each === null && <Approval swarm={swarm} id={id} onChange={onChange} />}
+        {awaitsApproval(subtask) && for_each === null && (
+          <Approval swarm={swarm} subtask={subtask} onChange={onChange} />
+        )}
         {maySubmit && canRevise(swarm, subtask) && <Revise swarm={swarm} subtask={subtask} onChange={onChange} />}
         {maySubmit && isOpenToChanges(swarm) && <Retry swarm={swarm} subtask={subtask} onChange={onChange} />}
       </div>
@@ -76,7 +78,9 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
       {id === PLANNER_ID && status === "completed" && awaitsApproval(subtask) && (
         <Plan swarm={swarm.id} attempts={attempts} />
       )}
-      {awaitsApproval(subtask) && for_each !== null && <ListApproval swarm={swarm} id={id} onChange={onChange} />}
+      {awaitsApproval(subtask) && for_each !== null && (
+        <ListApproval swarm={swarm} subtask={subtask} onChange={onChange} />
+      )}
       {awaitsApproval(subtask) && <WorkBefore swarm={swarm} subtask={subtask} />}
       <Facts
         of={{

@@ -123,10 +123,12 @@ export const subtaskSchema = z
     placement: placementSchema,
     reason: z.string().nullable(),
     waiting_for: z
-      .looseObject({ kind: z.string(), question: z.string().optional() })
+      .looseObject({ kind: z.string(), question: z.string().optional(), hold: z.int().optional() })
       .nullable()
       .default(null)
-      .describe("Set while only a person can move it on. The kinds are `approval`, and `answer` with its `question`."),
+      .describe(
+        "Set while only a person can move it on. The kinds are `approval` with its `hold`, and `answer` with its `question`.",
+      ),
     skipped: z.boolean().default(false).describe("It is `cancelled`, and the swarm goes on without it."),
     skipped_by: z
       .string()

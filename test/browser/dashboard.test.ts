@@ -236,7 +236,7 @@ test("a refusal and an outage are shown, and the page recovers by itself", async
   const swarm = await server.submit({ pool: newPool(), subtasks: [{ ...task("a"), approval: true }] });
   const page = await open(`swarms/${swarm.id}`);
   const json = { type: "about:blank", title: "Conflict", status: 409, code: "already_ended", detail: "Too late" };
-  await page.route("**/approve", (route) => route.fulfill({ status: 409, json }));
+  await page.route("**/approve*", (route) => route.fulfill({ status: 409, json }));
   await page.push("Approve");
   await page.shows(/Too late/);
   await server.restart(() => page.shows(/Cannot reach.*Stage 0/s));

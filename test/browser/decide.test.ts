@@ -40,7 +40,10 @@ describe.each([
   async function open(swarm, query = "") {
     const page = await openDashboard(browser, server, `swarms/${swarm.id}${query}`, device);
     const posts = [];
-    page.on("request", (request) => request.method() === "POST" && posts.push(request.url().split("/subtasks/")[1]));
+    page.on(
+      "request",
+      (request) => request.method() === "POST" && posts.push(new URL(request.url()).pathname.split("/subtasks/")[1]),
+    );
     async function fits(name) {
       await page.shoot(`decide-${name}-${width}`);
       const overflows = (boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth).length;

@@ -79,7 +79,7 @@ test("a writer answers and approves by comment, once each, and the log says why 
   expect(await deliver(comment(`/swarmdex answer ${id} ask Two`))).toMatch(/^done/);
   await runner.finish(await round(3));
   expect(await deliver(early)).toMatch(/^refused: The comment was written before/);
-  expect(subtaskOf(await server.get(`/v1/swarms/${id}`), "gate").waiting_for).toEqual({ kind: "approval" });
+  expect(subtaskOf(await server.get(`/v1/swarms/${id}`), "gate").waiting_for).toMatchObject({ kind: "approval" });
   expect(await deliver(comment(approval))).toMatch(/^done: Approved "gate"/);
   await runner.finish(await runner.got("gate"));
   expect((await server.ended({ id })).status).toBe("completed");

@@ -154,6 +154,30 @@ describe("a group with an approval", () => {
   });
 });
 
+describe.each(["approve", "reject"])("%s, with the hold that was read,", (verb) => {
+  const plan = { result: JSON.stringify({ subtasks: [{ id: "a", instruction: "Edit", needs_worktree: true }] }) };
+  const findOne = (run) => find(run, ["api"]);
+  const gated = () => scene("survey gate:survey", { fields: { survey: FINDS, gate: { approval: true } } });
+  const planned = () => scene("plan", { goal: "Tidy", approve_plan: true });
+
+  test.each([
+    ["each", "survey", () => fanOut({ approval: true }), findOne],
+    ["gate", "survey", gated, findOne],
+    ["plan", "plan", planned, (run) => run.end("plan", { ...plan, commit: null })],
+  ])("is refused for %s once %s is redone, and can be repeated otherwise", (id, maker, begin, make) => {
+    const run = begin();
+    make(run);
+    const old = shown(run, id).waiting_for.hold;
+    run.retry({ redo: [maker] });
+    expect(run[verb](id, old)).toMatchObject({ status: 409 });
+    make(run);
+    expect(run[verb](id, old)).toMatchObject({ code: "wrong_hold" });
+    const { hold } = shown(run, id).waiting_for;
+    expect([run[verb](id, hold), run[verb](id, hold)]).toEqual([null, null]);
+    expect(run.task(id).state).toMatchObject({ approved: verb === "approve", waiting_for: null });
+  });
+});
+
 describe("a bad item", () => {
   function withFailedItem() {
     const run = fanOut();

@@ -112,8 +112,8 @@ export function scene(graph, { fields = {}, prepare = () => {}, findsBase = true
       start(id);
       return drafterFor([task(id)], texts)(swarm, { task: task(id), attempt: task(id).state.history.at(-1) });
     },
-    approve: (id) => apply((tx) => decideApproval(tx, id, true, "a person")),
-    reject: (id) => apply((tx) => decideApproval(tx, id, false, "a person")),
+    approve: (id, hold) => apply((tx) => decideApproval(tx, id, { approved: true, by: "a person", hold })),
+    reject: (id, hold) => apply((tx) => decideApproval(tx, id, { approved: false, by: "a person", hold })),
     cancel: () => apply((tx) => cancel(tx, "a person")),
     statuses: () =>
       Object.fromEntries(

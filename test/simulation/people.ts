@@ -114,7 +114,7 @@ export function meddle(host: SwarmHost): void {
   const early = host.subtasks.filter(({ node }) => node.approval && chance.odds(0.1)).map(({ node }) => node.id);
   for (const id of [...early, ...awaiting(host, "approval").filter(() => chance.odds(0.5))]) {
     const approved = chance.odds(0.75);
-    ask(host, approved ? "approve" : "reject", (tx) => decideApproval(tx, id, approved, BY));
+    ask(host, approved ? "approve" : "reject", (tx) => decideApproval(tx, id, { approved, by: BY }));
   }
   for (const id of awaiting(host, "answer")) if (chance.odds(0.5)) answer(host, id);
   if (chance.odds(0.03)) answer(host, chance.pick(host.subtasks).node.id);
@@ -133,7 +133,8 @@ export function finish(host: SwarmHost): void {
   // Few items have completed before the faults end.
   const hasItemWork = host.subtasks.some((task) => isItem(host, task) && task.state.work);
   if (hasItemWork && stored.progress.status !== "completed") disturbGroup(host);
-  for (const id of awaiting(host, "approval")) ask(host, "approve", (tx) => decideApproval(tx, id, true, BY));
+  for (const id of awaiting(host, "approval"))
+    ask(host, "approve", (tx) => decideApproval(tx, id, { approved: true, by: BY }));
   for (const id of awaiting(host, "answer")) answer(host, id);
   const unserved = host.subtasks.filter(
     ({ state }) => state.status === "pending" && stored.config.needs[state.need]?.labels.includes(UNSERVED),

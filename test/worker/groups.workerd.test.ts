@@ -20,10 +20,13 @@ test("a group, its items and a condition are shown alike by the object and by D1
     taken += 1;
     await evict();
   };
+  const oldHolds = [];
   const approveList = async (items) => {
-    await until(async () => (await get(`${route}/subtasks/each`)).waiting_for);
+    const { hold } = await until(async () => (await get(`${route}/subtasks/each`)).waiting_for);
     expect((await get(`${route}/subtasks/each`)).items).toEqual(items);
-    await call(200, "POST", `${route}/subtasks/each/approve`);
+    for (const old of oldHolds) await call(409, "POST", `${route}/subtasks/each/approve?hold=${old}`);
+    await call(200, "POST", `${route}/subtasks/each/approve?hold=${hold}`);
+    oldHolds.push(hold);
   };
   await end({ outputs: { found: ["old"] } });
   await approveList(["old"]);

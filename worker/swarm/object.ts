@@ -49,8 +49,9 @@ export type SwarmView = "whole" | "overview";
 type Action =
   | { type: "cancel" }
   | { type: "retry"; request: RetryRequest }
-  | { type: "approve" | "reject"; subtask: string }
-  | { type: "answer" | "revise"; subtask: string; request: FeedbackRequest };
+  | { type: "approve" | "reject"; subtask: string; hold?: number }
+  | { type: "answer"; subtask: string; request: FeedbackRequest }
+  | { type: "revise"; subtask: string; request: FeedbackRequest };
 
 /** With the comment that gave it, if one did. */
 export type Command = Action & { comment?: ReplyComment };
@@ -283,5 +284,5 @@ function act(tx: Transition, command: Action, by: string): Refusal | null {
   if (command.type === "retry") return retry(tx, command.request, by);
   if (command.type === "answer") return answerQuestion(tx, command.subtask, command.request, by);
   if (command.type === "revise") return revise(tx, command.subtask, command.request, by);
-  return decideApproval(tx, command.subtask, command.type === "approve", by);
+  return decideApproval(tx, command.subtask, { approved: command.type === "approve", by, hold: command.hold });
 }

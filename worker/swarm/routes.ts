@@ -55,6 +55,14 @@ const waitQuery = z.strictObject({
 const roundQuery = z.strictObject({
   round: z.coerce.number().int().positive().optional().describe("The work as this round left it."),
 });
+const holdQuery = z.strictObject({
+  hold: z.coerce
+    .number()
+    .int()
+    .nonnegative()
+    .optional()
+    .describe("The `waiting_for.hold` that was read. The decision is refused if what waits has been redone since."),
+});
 const SWARM = { 200: jsonAnswer(swarmSchema, "The swarm as it is now"), ...PROBLEMS };
 
 const mayReachSwarm: MiddlewareHandler<AppEnv> = async (c, next) => {
@@ -284,10 +292,13 @@ for (const type of ["approve", "reject"] as const) {
       path: `/v1/swarms/{id}/subtasks/{subtask_id}/${type}`,
       summary: type === "approve" ? "Let a held subtask start" : "Cancel a held subtask and what depends on it",
       middleware: asSubmitter,
-      request: { params: subtaskParams },
+      request: { params: subtaskParams, query: holdQuery },
       responses: SWARM,
     }),
-    (c) => command(c, c.req.valid("param").id, { type, subtask: c.req.valid("param").subtask_id }),
+    (c) => {
+      const { id, subtask_id } = c.req.valid("param");
+      return command(c, id, { type, subtask: subtask_id, hold: c.req.valid("query").hold });
+    },
   );
 }
 

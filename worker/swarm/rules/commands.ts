@@ -12,6 +12,7 @@ import { isGroup } from "./groups.ts";
 import { cancelDependents, cancelTask } from "./operations/settle.ts";
 import { release, releaseAfter } from "./release.ts";
 import type { Task } from "./state.ts";
+import { holdOf } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 const ERROR_BYTES = 300;
@@ -54,7 +55,15 @@ export function failAfterError(tx: Transition, error: string, about: Ticketed | 
   stopSwarm(tx, "failed", reason);
 }
 
-export function decideApproval(tx: Transition, id: string, approved: boolean, by: string): Refusal | null {
+export interface Decision {
+  approved: boolean;
+  by: string;
+  /** The wait that the person was shown, as `holdOf` numbers it. */
+  hold?: number;
+}
+
+export function decideApproval(tx: Transition, id: string, decision: Decision): Refusal | null {
+  const { approved } = decision;
   const task = tx.swarm.subtasks.get(id);
   if (!task) return unknownSubtask(404, id);
   const { node, state } = task;
@@ -62,7 +71,18 @@ export function decideApproval(tx: Transition, id: string, approved: boolean, by
     return refuse(409, "needs_no_approval", `Subtask "${id}" does not ask for approval`);
   }
   if (state.approved) return approved ? null : refuse(409, "already_approved", `Subtask "${id}" is already approved`);
-  return node.result_approval ? decideOnPlan(tx, task, approved, by) : decideOnStart(tx, task, approved, by);
+  return node.result_approval ? decideOnPlan(tx, task, decision) : decideOnStart(tx, task, decision);
+}
+
+/** A round would not do here: a subtask that is redone counts its rounds from 1 again, and a group has none. */
+function checkHold(task: Task, hold: number | undefined): Refusal | null {
+  const isCurrent = task.state.waiting_for !== null && hold === holdOf(task);
+  if (hold === undefined || isCurrent) return null;
+  return refuse(
+    409,
+    "wrong_hold",
+    `"${task.node.id}", or the work before it, was redone after you read it. Read it again`,
+  );
 }
 
 function reject(tx: Transition, task: Task, reason: string): void {
@@ -70,11 +90,13 @@ function reject(tx: Transition, task: Task, reason: string): void {
   cancelTask(tx, task, reason);
 }
 
-function decideOnStart(tx: Transition, task: Task, approved: boolean, by: string): Refusal | null {
+function decideOnStart(tx: Transition, task: Task, { approved, by, hold }: Decision): Refusal | null {
   const { node, state } = task;
   if (!isWaiting(state.status)) {
     return approved ? refuse(409, "already_ended", `Subtask "${node.id}" has ended: ${state.reason}`) : null;
   }
+  const outdated = checkHold(task, hold);
+  if (outdated) return outdated;
   if (approved && isGroup(task) && !state.list) {
     return refuse(409, "no_list", `The list of "${node.id}" is not known yet, so there is nothing to approve`);
   }
@@ -89,11 +111,13 @@ function decideOnStart(tx: Transition, task: Task, approved: boolean, by: string
   return null;
 }
 
-function decideOnPlan(tx: Transition, planner: Task, approved: boolean, by: string): Refusal | null {
+function decideOnPlan(tx: Transition, planner: Task, { approved, by, hold }: Decision): Refusal | null {
   if (planner.state.status !== "completed") return refuse(409, "no_plan", "There is no plan to decide on yet");
   if (tx.swarm.progress.status !== "running") {
     return approved ? refuse(409, "already_ended", "The swarm has ended") : null;
   }
+  const outdated = checkHold(planner, hold);
+  if (outdated) return outdated;
   tx.update(planner, { approved, waiting_for: null });
   if (approved) releaseAfter(tx, planner);
   else {

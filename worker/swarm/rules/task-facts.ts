@@ -59,6 +59,11 @@ export function awaitsAnswer({ state }: TaskRecord): boolean {
   return state.waiting_for?.kind === "answer";
 }
 
+/** Tells the task's latest wait for a person from its earlier ones. */
+export function holdOf({ state }: TaskRecord): number {
+  return state.held_since?.revision ?? 0;
+}
+
 /** The attempts since the task last started afresh. */
 export function currentAttempts({ state }: TaskRecord): AttemptRecord[] {
   return state.history.filter((attempt) => attempt.number > state.outdated_attempts);

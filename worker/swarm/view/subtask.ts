@@ -5,6 +5,7 @@ import type { AgentRun } from "../../../schema/swarm/agent-usage.ts";
 import { type OutputReference, spell } from "../../../schema/swarm/compiled.ts";
 import type { SubTask, SubTaskResult } from "../../../schema/swarm/subtask.ts";
 import type { SubTaskDetail, SubTaskOverview } from "../../../schema/swarm/swarm.ts";
+import { awaitsApproval } from "../../../schema/swarm/wording.ts";
 import { cutSentText, cutText, fairShare } from "../../../schema/text.ts";
 import { attemptId } from "../../exchange.ts";
 import { isGroup } from "../rules/groups.ts";
@@ -14,6 +15,7 @@ import {
   agentOf,
   agentVersionOf,
   hasFailed,
+  holdOf,
   isSkipped,
   phaseOf,
   skippedBy,
@@ -142,7 +144,7 @@ export function renderSubtaskOverview(task: TaskRecord, dependencies: string[], 
     assigned_agent: state.assigned_agent,
     placement: state.placement,
     approval: node.approval,
-    waiting_for: state.waiting_for,
+    waiting_for: awaitsApproval(state) ? { kind: "approval", hold: holdOf(task) } : state.waiting_for,
     skipped: isSkipped(task),
     skipped_by: skippedBy(task),
     for_each: spelled(node.for_each),
