@@ -1,11 +1,12 @@
 // Reads and writes in folders that an attempt could write, where any name may be a link to elsewhere or a pipe.
 import { constants } from "node:fs";
 import { type FileHandle, open, readlink, rm, writeFile } from "node:fs/promises";
+import { isWithin } from "./paths.ts";
 
 const NOT_THERE = ["ENOENT", "ENOTDIR", "ELOOP", "ENXIO"];
 
 export function liesIn(folders: readonly string[], file: string): boolean {
-  return folders.some((folder) => `${file}/`.startsWith(`${folder}/`));
+  return folders.some((folder) => isWithin(file, folder));
 }
 
 /**

@@ -3,9 +3,9 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { COMMAND_EXECUTOR } from "../schema/runner/protocol.ts";
 import type { RunnerOptions } from "./options.ts";
+import { isWithin, realPathOf } from "./paths.ts";
 import { type OpenPlace, openHostPlace } from "./process/place.ts";
 import { type Machine, surveyMachine } from "./sandbox/machine.ts";
-import { isWithin, realPathOf } from "./sandbox/paths.ts";
 import { openSandbox } from "./sandbox/place.ts";
 import { describeObstacle, probeSandbox } from "./sandbox/probe.ts";
 

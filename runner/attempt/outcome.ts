@@ -1,7 +1,7 @@
 // Adds what the runner itself found to the outcome that an executor gave.
 import { listSome, messageOf } from "../../schema/text.ts";
 import { TransientError } from "../failure.ts";
-import type { SavedWork } from "../git/save.ts";
+import type { SavedWork } from "../git/recovery-note.ts";
 import { SecretFoundError } from "../git/secret-search.ts";
 import type { AttemptOutcome } from "./attempt.ts";
 

@@ -1,9 +1,10 @@
 // Finds out, before any work is paid for, what would stop a swarm from publishing its branch.
-import { branchRef, repoKey } from "../../schema/git.ts";
+import { branchRef } from "../../schema/git.ts";
 import { messageOf } from "../../schema/text.ts";
 import { CannotPublishError, TransientError } from "../failure.ts";
 import type { Clone } from "../git/clone.ts";
 import { Git } from "../git/git.ts";
+import { localFolderOf } from "../git/local-repository.ts";
 import { listBranches } from "../git/remote-branches.ts";
 import { type Attempt, workspaceOf } from "./attempt.ts";
 
@@ -52,8 +53,8 @@ async function findClash(clone: Clone, branch: string, isNew: boolean, signal: A
 
 /** A push must not change a branch under the person who has it checked out. */
 async function findCheckedOut({ remote }: Clone, branch: string): Promise<string | null> {
-  const folder = repoKey(remote.url);
-  if (!folder?.startsWith("/")) return null;
+  const folder = localFolderOf(remote.url);
+  if (!folder) return null;
   const { stdout } = await new Git("/").ask(["-C", folder, "worktree", "list", "--porcelain", "-z"]);
   const worktrees = stdout.split("\0\0").map((record) => record.split("\0"));
   const [place] = worktrees.find((fields) => fields.includes(`branch ${branchRef(branch)}`)) ?? [];

@@ -3,7 +3,7 @@ import { changesBetween } from "../git/changes.ts";
 import type { Clone } from "../git/clone.ts";
 import { type Conflicts, findConflicts } from "../git/conflicts.ts";
 import { type Merge, type MergePlan, mergeHeads } from "../git/merge.ts";
-import type { RecoveryNote } from "../git/save.ts";
+import type { RecoveryNote } from "../git/recovery-note.ts";
 import { type Snapshot, takeSnapshot } from "../git/snapshot.ts";
 import type { Worktree } from "../git/worktree.ts";
 import { type Attempt, workspaceOf } from "./attempt.ts";

@@ -1,7 +1,7 @@
 // Makes a worktree look like a fresh checkout of its saved work, so that a check judges what others will get.
 import { changesBetween } from "./changes.ts";
 import { isInstalled } from "./ignored.ts";
-import type { RecoveryNote, SavedWork } from "./save.ts";
+import type { RecoveryNote, SavedWork } from "./recovery-note.ts";
 import type { Worktree } from "./worktree.ts";
 
 /** `a/`, `a/b/` and `a/b/c` for `a/b/c`. */

@@ -2,7 +2,8 @@
 import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { removeFolder } from "../directory.ts";
-import { Git, gitFailure } from "./git.ts";
+import { Git } from "./git.ts";
+import { grepTree } from "./grep.ts";
 
 export const ATTRIBUTES_FILE = ".gitattributes";
 /** In the clone's git directory. It holds only what is in use, or what a kill left. */
@@ -12,15 +13,8 @@ export const ATTRIBUTE_FOLDERS = "attribute-folders";
 export type AttributeFiles = ReadonlyMap<string, string>;
 
 export async function readAttributeFiles(git: Git, tree: string): Promise<AttributeFiles> {
-  const everyLine = ["-z", "--text", "--no-line-number", "--no-column", "-E", "-e", "."];
-  const args = ["grep", ...everyLine, tree, "--", `:(glob)**/${ATTRIBUTES_FILE}`];
-  const answer = await git.ask(args);
-  if (answer.exitCode !== 0 && answer.exitCode !== 1) throw gitFailure(args, answer);
-  const files = new Map<string, string>();
-  for (const [, file = "", line = ""] of answer.stdout.matchAll(/\w+:([^\0]+)\0([^\n]*)\n?/gy)) {
-    files.set(file, `${files.get(file) ?? ""}${line}\n`);
-  }
-  return files;
+  const found = await grepTree(git, tree, ".", [`:(glob)**/${ATTRIBUTES_FILE}`]);
+  return new Map([...found].map(([file, lines]) => [file, `${lines.join("\n")}\n`]));
 }
 
 /** Gives `action` a git for the clone in `gitDir`, whose work tree holds `files` and nothing else. */

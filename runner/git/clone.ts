@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import path from "node:path";
+import { LRUCache } from "lru-cache";
 import PQueue from "p-queue";
 import type { Workspace } from "../../schema/runner/protocol.ts";
 import { listSome } from "../../schema/text.ts";
@@ -43,7 +44,7 @@ export class Clone {
     userAttributes: "",
     confined: "",
   };
-  readonly #attributes = new Map<string, string>();
+  readonly #attributes = new LRUCache<string, string>({ max: REMEMBERED_COMMITS });
 
   private constructor(folder: string, url: string, secrets: Secrets) {
     this.secrets = secrets;
@@ -112,7 +113,6 @@ export class Clone {
     if (known !== undefined) return known;
     const files = await readAttributeFiles(this.git, commit);
     const text = [...files.values(), this.settings.attributes].join("");
-    if (this.#attributes.size >= REMEMBERED_COMMITS) this.#attributes.clear();
     this.#attributes.set(commit, text);
     return text;
   }

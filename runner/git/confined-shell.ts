@@ -3,6 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { PassThrough } from "node:stream";
 import type { Access, Place } from "../process/place.ts";
+import { shellQuote } from "../shell-quote.ts";
 
 export interface ShellCommand {
   program: string;
@@ -23,18 +24,14 @@ export interface ShellAnswer {
 /** An attempt's filter could print for ever. */
 const MOST_CHARACTERS = 2 ** 28;
 
-function quote(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
-
 /** The line that runs `command`, and then ends both of its outputs with `mark`. */
 function scriptFor({ program, args, cwd, env = {}, stdin = "" }: ShellCommand, mark: string): string {
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)}`);
-  const words = [...variables, "exec", ...[program, ...args].map(quote)].join(" ");
-  const run = `(cd ${quote(cwd)} && ${words})`;
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${shellQuote(value)}`);
+  const words = [...variables, "exec", ...[program, ...args].map(shellQuote)].join(" ");
+  const run = `(cd ${shellQuote(cwd)} && ${words})`;
   // A shell's word cannot hold a NUL, and `%b` makes one.
   const escaped = stdin.replaceAll("\\", "\\\\").replaceAll("\0", "\\0000");
-  const fed = stdin === "" ? `${run} </dev/null` : `printf %b ${quote(escaped)} 2>/dev/null | ${run}`;
+  const fed = stdin === "" ? `${run} </dev/null` : `printf %b ${shellQuote(escaped)} 2>/dev/null | ${run}`;
   return `${fed}; printf '%s%03d' ${mark} $?; printf '%s000' ${mark} >&2\n`;
 }
 

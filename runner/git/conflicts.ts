@@ -1,6 +1,6 @@
 // What a merge left unsettled, and how much of it is still there after a resolver's work.
 import type { Clone } from "./clone.ts";
-import { gitFailure } from "./git.ts";
+import { grepTree } from "./grep.ts";
 import type { Merge, PairConflict } from "./merge.ts";
 
 /** Git has left one side, or both under different names, and nothing in the files shows it. */
@@ -26,16 +26,8 @@ const LABELLED = /^(?:<+|>+) ([\da-f]+)/;
 
 /** The lines of each file that look like markers. */
 async function markerLines({ git }: Clone, tree: string): Promise<Map<string, string[]>> {
-  const args = ["grep", "-z", "--text", "--no-line-number", "--no-column", "-E", MARKER_LIKE, tree, "--"];
-  const answer = await git.ask(args);
-  if (answer.exitCode !== 0 && answer.exitCode !== 1) throw gitFailure(args, answer);
-  const found = new Map<string, string[]>();
-  for (const [, file = "", line = ""] of answer.stdout.matchAll(/\w+:([^\0]+)\0([^\n]*)\n?/gy)) {
-    const lines = found.get(file) ?? [];
-    lines.push(line.trimEnd());
-    found.set(file, lines);
-  }
-  return found;
+  const found = await grepTree(git, tree, MARKER_LIKE);
+  return new Map([...found].map(([file, lines]) => [file, lines.map((line) => line.trimEnd())]));
 }
 
 function isLabelled(line: string, labels: ReadonlySet<string>): boolean {

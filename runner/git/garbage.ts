@@ -3,7 +3,7 @@ import { readdir, rm } from "node:fs/promises";
 import path from "node:path";
 import type { Clone } from "./clone.ts";
 import { worktreesOf } from "./leftovers.ts";
-import { readNote } from "./save.ts";
+import { readNote } from "./recovery-note.ts";
 
 const KEPT = "refs/kept";
 /** `--auto` does nothing until thousands of loose objects or dozens of packs have gathered. */

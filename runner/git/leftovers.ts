@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { listSome, messageOf } from "../../schema/text.ts";
 import type { Clone } from "./clone.ts";
 import type { Sandboxes } from "./confinement.ts";
-import { readNote, saveWork } from "./save.ts";
+import { readNote } from "./recovery-note.ts";
+import { saveWork } from "./save.ts";
 import { SecretFoundError } from "./secret-search.ts";
 import { gitDirsFolder, Worktree, worktreesFolder } from "./worktree.ts";
 

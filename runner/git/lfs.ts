@@ -11,7 +11,8 @@ import type { Clone } from "./clone.ts";
 import { copyIfGenuine } from "./confined-objects.ts";
 import { Git } from "./git.ts";
 import { THROTTLE_SECONDS } from "./host-failure.ts";
-import { checkoutAt, readSettings } from "./settings.ts";
+import { checkoutAt } from "./local-repository.ts";
+import { readSettings } from "./settings.ts";
 import type { Worktree } from "./worktree.ts";
 
 const STORE = "lfs/objects";
@@ -62,7 +63,7 @@ export class LfsStore {
     if (!(await this.#isUsedBy(commit))) return false;
     const { published } = await this.#newObjects(commit);
     const options = await this.#optionsFor(published);
-    await mkdir(path.join(this.#gitDir, STORE), { recursive: true });
+    await mkdir(this.folder, { recursive: true });
     await this.#downloads.add(() => this.#transfer(options, ["fetch", REMOTE, commit]));
     return true;
   }
@@ -93,7 +94,7 @@ export class LfsStore {
 
   async #linkFrom(source: string): Promise<void> {
     for (const file of await readdir(source, { recursive: true })) {
-      const target = path.join(this.#gitDir, STORE, file);
+      const target = path.join(this.folder, file);
       if (!STORED_FILE.test(file) || existsSync(target)) continue;
       await mkdir(path.dirname(target), { recursive: true });
       await link(path.join(source, file), target).catch(async (error: NodeJS.ErrnoException) => {
@@ -105,7 +106,7 @@ export class LfsStore {
 
   /** Stores the content that is new in the commit's history. Call it before a ref to the commit is pushed. */
   async upload(commit: string): Promise<void> {
-    if (!existsSync(path.join(this.#gitDir, STORE))) return;
+    if (!existsSync(this.folder)) return;
     const { smallObjects, published } = await this.#newObjects(commit);
     // Content that is not here was made by another runner, which stored it before it pushed.
     const ids = (await this.#pointersAmong(smallObjects)).filter((id) => this.#has(id));
@@ -125,7 +126,7 @@ export class LfsStore {
 
   /** Where the content with this id is, if it is here. */
   fileOf(id: string): string {
-    return path.join(this.#gitDir, STORE, id.slice(0, 2), id.slice(2, 4), id);
+    return path.join(this.folder, id.slice(0, 2), id.slice(2, 4), id);
   }
 
   async #isUsedBy(commit: string): Promise<boolean> {

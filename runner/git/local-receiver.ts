@@ -3,6 +3,7 @@
 import { readdir } from "node:fs/promises";
 import path from "node:path";
 import { ATTEMPT_REF_PREFIX } from "../../schema/git.ts";
+import { shellQuote } from "../shell-quote.ts";
 import { Git } from "./git.ts";
 
 /** Git opens the file of each loose ref, even a hidden one. Packed refs are one file. */
@@ -16,10 +17,6 @@ const SETTINGS = [
   "core.alternateRefsPrefixes=refs/heads",
   `receive.hideRefs=${ATTEMPT_REF_PREFIX}`,
 ];
-
-function quoteForShell(word: string): string {
-  return `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 export class LocalReceiver {
   readonly #git = new Git("/");
@@ -35,7 +32,7 @@ export class LocalReceiver {
   flagFor(refs: readonly string[]): string {
     const attemptRefs = refs.filter((ref) => ref.startsWith(ATTEMPT_REF_PREFIX));
     const ownSwarms = new Set(attemptRefs.map((ref) => `receive.hideRefs=!${path.posix.dirname(ref)}`));
-    const options = [...SETTINGS, ...ownSwarms].map((setting) => `-c ${quoteForShell(setting)}`);
+    const options = [...SETTINGS, ...ownSwarms].map((setting) => `-c ${shellQuote(setting)}`);
     return `--receive-pack=git ${options.join(" ")} receive-pack`;
   }
 

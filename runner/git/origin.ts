@@ -2,6 +2,7 @@
 import path from "node:path";
 import { repoKey } from "../../schema/git.ts";
 import { Git } from "./git.ts";
+import { localFolderOf } from "./local-repository.ts";
 
 /** No repository can be made here. Git quotes the path when it fails, so the path gives the reason. */
 const NO_PUSH = "/dev/null/an-attempt-cannot-push--the-runner-saves-its-work";
@@ -22,8 +23,8 @@ export function withoutCredentials(url: string): string {
 /** In a person's checkout, `origin/main` and a relative URL refer to that checkout's `origin`, so they do in its worktrees. */
 export async function findOrigin(url: string): Promise<Origin> {
   const itself = { url: withoutCredentials(url) };
-  const folder = repoKey(url);
-  if (!folder?.startsWith("/")) return itself;
+  const folder = localFolderOf(url);
+  if (!folder) return itself;
 
   const git = new Git("/");
   const ask = async (...args: string[]): Promise<string> => (await git.ask(["-C", folder, ...args])).stdout;

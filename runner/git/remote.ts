@@ -3,6 +3,7 @@ import { GitHostError, withTimeLimit } from "../failure.ts";
 import { Git, type GitOptions } from "./git.ts";
 import { remoteFailure } from "./host-failure.ts";
 import { LocalReceiver } from "./local-receiver.ts";
+import { localFolderOf } from "./local-repository.ts";
 import { GITHUB_PACE, PushQueue, type RefUpdate } from "./push-queue.ts";
 
 const NETWORK_TIMEOUT_SECONDS = 900;
@@ -36,16 +37,16 @@ export class Remote {
     this.#storeContent = storeContent;
     this.#git = git;
     this.url = url;
-    const key = repoKey(url);
-    this.#receiver = key?.startsWith("/") ? new LocalReceiver(key) : null;
-    const pace = key?.startsWith("github.com/") ? GITHUB_PACE : undefined;
+    const folder = localFolderOf(url);
+    this.#receiver = folder ? new LocalReceiver(folder) : null;
+    const pace = repoKey(url)?.startsWith("github.com/") ? GITHUB_PACE : undefined;
     this.#pushes = new PushQueue((updates) => this.#send(updates), pace);
   }
 
   /** Even one that lacks no file is refused: git 2.39 hangs on a push of a commit that it got from its origin. */
   async refusePartialClone(): Promise<void> {
-    const folder = repoKey(this.url);
-    if (!folder?.startsWith("/")) return;
+    const folder = localFolderOf(this.url);
+    if (!folder) return;
     const query = ["-C", folder, "config", "--local", "--get-regexp", "^remote\\..*\\.promisor$|partialclone"];
     if ((await new Git("/").ask(query)).stdout) throw partialCloneError(this.url);
   }

@@ -5,8 +5,9 @@ import { existsSync } from "node:fs";
 import { appendFile, readFile, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import path from "node:path";
-import { repoKey } from "../../schema/git.ts";
+import { shellQuote } from "../shell-quote.ts";
 import { Git } from "./git.ts";
+import { checkoutAt } from "./local-repository.ts";
 
 /** In a git directory, whose `config` includes it. It is written anew at each start. */
 export const SETTINGS_FILE = "swarmdex.config";
@@ -44,12 +45,6 @@ export interface CloneSettings {
   confined: string;
 }
 
-/** The folder that `url` names, if it is a checkout and not a bare or a distant repository. */
-export function checkoutAt(url: string): string | null {
-  const folder = repoKey(url);
-  return folder?.startsWith("/") && existsSync(path.join(folder, ".git")) ? folder : null;
-}
-
 /** The last value of each key that matches. `source` holds options of `git config` that name what to read. */
 export async function readSettings(git: Git, keys: string, source: readonly string[] = []): Promise<Settings> {
   const { stdout } = await git.ask(["config", ...source, "-z", "--get-regexp", keys]);
@@ -64,14 +59,9 @@ export function definedFilters(settings: Settings): Set<string> {
   return new Set([...settings].flatMap(([key, command]) => (command && FILTER_COMMAND.exec(key)?.[1]) || []));
 }
 
-export async function readIfThere(file: string): Promise<string> {
-  return existsSync(file) ? readFile(file, "utf8") : "";
-}
-
 /** A filter finds its key and its scripts from where it runs: git-crypt, for one, asks for the git directory. */
 function runFiltersIn(checkout: string, settings: Settings): void {
-  const quoted = `'${checkout.replaceAll("'", "'\\''")}'`;
-  const enter = `cd ${quoted} || exit 1; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; `;
+  const enter = `cd ${shellQuote(checkout)} || exit 1; unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; `;
   for (const [key, command] of settings) {
     const kind = FILTER_COMMAND.exec(key)?.[2];
     if (!kind || !command) continue;
@@ -121,7 +111,8 @@ function configText(settings: Settings): string {
 }
 
 async function ownAttributesOf(checkout: Git): Promise<string> {
-  return readIfThere(await checkout.run(["rev-parse", "--path-format=absolute", "--git-path", OWN_ATTRIBUTES]));
+  const file = await checkout.run(["rev-parse", "--path-format=absolute", "--git-path", OWN_ATTRIBUTES]);
+  return existsSync(file) ? readFile(file, "utf8") : "";
 }
 
 function userAttributesOf(settings: Settings): Promise<string> {

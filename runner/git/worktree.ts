@@ -5,7 +5,7 @@ import path from "node:path";
 import { liesIn, openPlainFile } from "../attempt-files.ts";
 import { removeFolder } from "../directory.ts";
 import { endProcessesIn } from "../process/process-tree.ts";
-import { acceptCheckout } from "./baseline.ts";
+import { acceptCheckout } from "./accept-checkout.ts";
 import type { Clone } from "./clone.ts";
 import { copyObjects } from "./confined-objects.ts";
 import { Confinement, type Sandboxes } from "./confinement.ts";

@@ -7,7 +7,7 @@ import { feed, GRACE_MS, type ProcessExit, type ProcessOptions } from "../proces
 import { ProcessTree, unlessGone } from "../process/process-tree.ts";
 import { findBash } from "../process/shell.ts";
 
-export interface Confinement {
+interface SandboxLayout {
   /** From a `FileView`. */
   files: readonly string[];
   /** Bash that runs inside, before the program. */
@@ -64,14 +64,14 @@ exit $1`;
 }
 
 /** Resolves once the program and all that it started are gone. Rejects only if it cannot be started. */
-export async function runInBubblewrap(options: ProcessOptions, confinement: Confinement): Promise<ProcessExit> {
+export async function runInBubblewrap(options: ProcessOptions, layout: SandboxLayout): Promise<ProcessExit> {
   const { program, cwd, env, signal, firstSignal = "SIGTERM" } = options;
-  const shell = [await findBash(), "--norc", "-p", "-c", launcher(confinement.bridges), "sandbox"];
+  const shell = [await findBash(), "--norc", "-p", "-c", launcher(layout.bridges), "sandbox"];
   if (signal.aborted) return { exitCode: null, signal: null };
 
   const variables = Object.entries(env).flatMap((variable) => ["--setenv", ...variable]);
-  const identity = confinement.nests && process.getuid?.() === 0 ? NOT_AS_ROOT : [];
-  const settings = [...ISOLATION, ...identity, ...confinement.files, "--chdir", cwd, "--clearenv", ...variables];
+  const identity = layout.nests && process.getuid?.() === 0 ? NOT_AS_ROOT : [];
+  const settings = [...ISOLATION, ...identity, ...layout.files, "--chdir", cwd, "--clearenv", ...variables];
   if (settings.some((setting) => setting.includes("\0"))) throw new Error("A variable or a path holds a null byte");
   // Through a pipe, the variables show in no list of processes, and none such as LD_PRELOAD acts on bubblewrap itself.
   const pipes = ["--args", String(ARGUMENTS_FD), "--info-fd", String(INFO_FD)];

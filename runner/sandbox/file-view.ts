@@ -1,7 +1,7 @@
 // The files that a sandboxed process sees, as bubblewrap's arguments. Of the rules that cover a path the deepest wins.
 import { lstatSync, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { followLinks, isWithin, type Link } from "./paths.ts";
+import { followLinks, isWithin, type Link } from "../paths.ts";
 
 interface Mount {
   /** A `private` folder is the attempt's own, and stands in for one of the host's, such as the home. */

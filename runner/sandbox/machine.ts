@@ -2,7 +2,7 @@
 import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
-import { isWithin, realPathOf } from "./paths.ts";
+import { isWithin, realPathOf } from "../paths.ts";
 import { findTools, SYSTEM_FOLDERS } from "./tools.ts";
 
 export interface SandboxSettings {

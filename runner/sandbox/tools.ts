@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
-import { followLinks, isWithin } from "./paths.ts";
+import { followLinks, isWithin } from "../paths.ts";
 
 export interface Tools {
   readable: string[];

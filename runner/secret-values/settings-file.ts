@@ -40,7 +40,7 @@ function decodeText(bytes: Buffer): string | null {
 }
 
 export function valuesInJson(text: string): NamedValue[] {
-  return /^\s*[[{]/.test(text) ? attempt(() => leavesOf(JSON.parse(text))) : [];
+  return /^\s*[[{]/.test(text) ? valuesOrNone(() => leavesOf(JSON.parse(text))) : [];
 }
 
 function valuesInText(text: string): NamedValue[] {
@@ -49,15 +49,15 @@ function valuesInText(text: string): NamedValue[] {
   const dotenv = Object.entries(parseEnv(text)).filter(([name]) => /^[\w.-]+$/.test(name));
   return [
     ...leavesOf(Object.fromEntries(dotenv)),
-    ...attempt(() => leavesOf(parseToml(text))),
-    ...attempt(() => valuesInYaml(text)),
+    ...valuesOrNone(() => leavesOf(parseToml(text))),
+    ...valuesOrNone(() => valuesInYaml(text)),
     ...Array.from(text.matchAll(PEM_BLOCK), ([, body = ""]): NamedValue => ["key", body]),
     ...valuesByLine(text),
   ];
 }
 
 /** A file that is not in a format has no values in it. */
-function attempt(read: () => NamedValue[]): NamedValue[] {
+function valuesOrNone(read: () => NamedValue[]): NamedValue[] {
   try {
     return read();
   } catch {

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
 import type { CopiedFile } from "../copied-files.ts";
+import { GITLINK_MODE } from "../git/changes.ts";
 import type { Clone } from "../git/clone.ts";
 import type { Git } from "../git/git.ts";
 import { hashFile } from "./files.ts";
@@ -26,7 +27,6 @@ interface InputFile {
 
 const ADDED_FILE = /:\d+ (\d+) \w+ (\w+) A\0([^\0]+)\0/g;
 const LINK_MODE = "120000";
-const SUBMODULE_MODE = "160000";
 
 /** `null` if the inputs match no file, as when they are misspelt: nothing would then ever end the reuse. */
 export async function setupKey(sources: SetupSources): Promise<string | null> {
@@ -60,7 +60,7 @@ async function listInputs(git: Git, commit: string, inputs: readonly string[]): 
 /** A set-up that checks them out must run again when one has moved, whether or not it is named as an input. */
 async function listSubmodules(git: Git, commit: string): Promise<string[]> {
   const folders = await git.list(["ls-tree", "-r", "-d", "-z", commit]);
-  return folders.filter((entry) => entry.startsWith(SUBMODULE_MODE));
+  return folders.filter((entry) => entry.startsWith(GITLINK_MODE));
 }
 
 /** The ids of what the links among the inputs lead to. */

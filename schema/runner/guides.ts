@@ -7,7 +7,7 @@ import { parseBan, READING_TOOLS } from "../tool-rules/rule.ts";
 export const GENERAL_GUIDE_BYTES = 256 * 1024;
 /** Less, since every request pays for them and most concern folders that the subtask never enters. */
 const SCOPED_GUIDE_BYTES = 64 * 1024;
-export const MOST_GUIDE_FILES = 200;
+const MOST_GUIDE_FILES = 200;
 const MOST_NAMED_FILES = 200;
 const MAX_IMPORT_DEPTH = 5;
 

@@ -1,5 +1,6 @@
 // A sandbox has a loopback of its own and no route. A bridge is a port there that leads to a Unix socket of the runner's.
 import { connect, createServer, type Server } from "node:net";
+import { shellQuote } from "../../shell-quote.ts";
 import type { AllowedHost, Endpoint } from "./hosts.ts";
 
 const FIRST_UNPRIVILEGED_PORT = 1024;
@@ -12,7 +13,7 @@ export function socketInside(port: number): string {
 /** Bash that starts a socat for each port, all at once, and ends when each has said that it listens. */
 export function bridgesScript(ports: readonly number[]): string {
   // A subtask may set its own PATH.
-  const runnersPath = `'${(process.env.PATH ?? "").replaceAll("'", "'\\''")}'`;
+  const runnersPath = shellQuote(process.env.PATH ?? "");
   const starts = ports.map((port) => {
     const listen = `TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr,nodelay,backlog=1024`;
     const socat = `socat -d -d -b 65536 -t 60 ${listen} UNIX-CONNECT:${socketInside(port)}`;

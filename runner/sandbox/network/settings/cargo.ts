@@ -2,7 +2,15 @@
 import path from "node:path";
 import { parse, stringify } from "smol-toml";
 import { z } from "zod";
-import { absolutePath, type Carried, homeOf, readSettingsFile, urlsIn, withoutCredentials } from "./carried.ts";
+import {
+  absolutePath,
+  type Carried,
+  homeOf,
+  nothingCarried,
+  readSettingsFile,
+  urlsIn,
+  withoutCredentials,
+} from "./carried.ts";
 
 const url = z.string().transform(withoutCredentials).optional();
 const text = z.string().optional();
@@ -27,7 +35,7 @@ const cargoConfig = z.object({
 });
 
 export async function cargoSettings(env: NodeJS.ProcessEnv): Promise<Carried> {
-  const carried: Carried = { registries: [], homeFiles: {}, variables: {}, certificates: [] };
+  const carried = nothingCarried();
   const config = await readConfig(env.CARGO_HOME || path.join(homeOf(env), ".cargo"));
   if (Object.keys(config).length === 0) return carried;
 

@@ -14,6 +14,10 @@ export interface Carried {
   certificates: string[];
 }
 
+export function nothingCarried(): Carried {
+  return { registries: [], homeFiles: {}, variables: {}, certificates: [] };
+}
+
 export function homeOf(env: NodeJS.ProcessEnv): string {
   return env.HOME || homedir();
 }

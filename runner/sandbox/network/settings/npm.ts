@@ -1,7 +1,7 @@
 // The user's .npmrc, which npm, pnpm, Bun and Yarn 1 read.
 import path from "node:path";
 import ini from "ini";
-import { absolutePath, type Carried, readSettingsFile, urlsIn, withoutCredentials } from "./carried.ts";
+import { absolutePath, type Carried, nothingCarried, readSettingsFile, urlsIn, withoutCredentials } from "./carried.ts";
 
 const REGISTRY = /^(?:@[^:]+:)?registry$/;
 const HARMLESS = /^(?:ca|before|replace-registry-host|maxsockets|fetch-[a-z-]+|min(?:imum)?-release-age)$/;
@@ -11,7 +11,7 @@ const ONLY_A_VARIABLE = /^\$\{([^${}?]+)\??\}$/;
 
 /** @param passed The names of the variables that the runner passes to its attempts. */
 export async function npmSettings(env: NodeJS.ProcessEnv, passed: readonly string[]): Promise<Carried> {
-  const carried: Carried = { registries: [], homeFiles: {}, variables: {}, certificates: [] };
+  const carried = nothingCarried();
   const kept: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(await readSettings(env))) {
     const text = String(value);

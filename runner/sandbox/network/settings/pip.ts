@@ -5,6 +5,7 @@ import {
   type Carried,
   configHomeOf,
   homeOf,
+  nothingCarried,
   readSettingsFile,
   urlsIn,
   withoutCredentials,
@@ -19,7 +20,7 @@ export async function pipSettings(env: NodeJS.ProcessEnv): Promise<Carried> {
   const sections: Sections = new Map();
   for (const file of settingsFiles(env)) readInto(sections, await readSettingsFile(file));
 
-  const carried: Carried = { registries: [], homeFiles: {}, variables: {}, certificates: [] };
+  const carried = nothingCarried();
   const lines: string[] = [];
   for (const [section, settings] of sections) {
     lines.push(`[${section}]`);

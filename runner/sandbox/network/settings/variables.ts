@@ -1,6 +1,6 @@
 // The settings that package managers take from variables, and those that `go env -w` saved.
 import path from "node:path";
-import { type Carried, configHomeOf, readSettingsFile, urlsIn, withoutCredentials } from "./carried.ts";
+import { type Carried, configHomeOf, nothingCarried, readSettingsFile, urlsIn, withoutCredentials } from "./carried.ts";
 
 const anyOf = (...patterns: string[]): RegExp => new RegExp(`^(?:${patterns.join("|")})$`, "i");
 
@@ -15,7 +15,7 @@ const CERTIFICATES = anyOf(
 const HARMLESS = anyOf("PIP_TRUSTED_HOST|GOPRIVATE|GONOPROXY|GONOSUMDB");
 
 export async function variableSettings(env: NodeJS.ProcessEnv): Promise<Carried> {
-  const carried: Carried = { registries: [], homeFiles: {}, variables: {}, certificates: [] };
+  const carried = nothingCarried();
   for (const [name, value] of [...(await savedByGo(env)), ...Object.entries(env)]) {
     if (!value || ![REGISTRY, CERTIFICATES, HARMLESS].some((kind) => kind.test(name))) continue;
     carried.variables[name] = withoutCredentials(value);
