@@ -173,6 +173,25 @@ test("work that an idle runner could not take starts when the pause of one that 
   expect(pool.started).toEqual([attempt_id, attemptId(B, 2)]);
 });
 
+test.each([
+  ["of all work", null],
+  ["of one model", "owl"],
+])("a short pause %s does not end a longer one", async (_, pause_model) => {
+  const pool = new TestPool();
+  const need = { ...NEED, model: "owl" };
+  const spent = await pool.want(A, need);
+  const stopped = await pool.want(A, need);
+  await pool.report({ results: [{ attempt_id: spent, success: false, pause_seconds: 20, pause_model }] });
+  await pool.report({ results: [{ attempt_id: stopped, success: false, pause_seconds: 0, pause_model }] });
+  await pool.pass(10_000);
+  await pool.report();
+  expect(await pool.want(B, need)).toBeUndefined();
+  await pool.pass(10_000);
+  await pool.report();
+  await setImmediate();
+  expect(pool.started).toEqual([spent, stopped, attemptId(B, 3)]);
+});
+
 test("a heartbeat with no news compares no runner with waiting work again", async () => {
   const pool = new TestPool();
   let comparisons = 0;

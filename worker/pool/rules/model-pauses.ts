@@ -13,7 +13,9 @@ export function isPauseOfOneModel(runner: Runner, { need }: Lease, { pause_model
   return !isEdge(runner) && pause_model !== null && pause_model === need?.model;
 }
 
+/** Of two pauses for one model, the one that ends later holds. */
 export function pauseModel({ pool }: PoolContext, runner: Runner, pause: ModelPause): void {
+  if (pause.until < (pauseOfModel(runner, pause.model)?.until ?? 0)) return;
   const others = (runner.model_pauses ?? []).filter(({ model }) => model !== pause.model);
   updateRunner(pool, runner, { model_pauses: [...others, pause].slice(-MOST_MODEL_PAUSES) });
 }

@@ -172,7 +172,8 @@ function noteResult(context: PoolContext, runner: Runner, result: AttemptResult)
   const reason = cutText(result.error ?? "It asked for a pause", 300);
   if (result.pause_model !== null && isPauseOfOneModel(runner, lease, result)) {
     pauseModel(context, runner, { model: result.pause_model, until, reason, is_missing: result.lacks_model });
-  } else {
+  } else if (until > (runner.pause?.until ?? 0)) {
+    // A short pause, such as that of an attempt cut off by a stop, must not end the longer one of a spent quota.
     updateRunner(pool, runner, { pause: { until, reason } });
   }
 }
