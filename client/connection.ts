@@ -1,12 +1,14 @@
 import type { z } from "zod";
 import { parseJsonAsWritten, stringifyAsWritten } from "../schema/exact-json.ts";
 import { describeIssues, problemSchema } from "../schema/problem.ts";
+import { retryAfterMs } from "../schema/retry-after.ts";
 import { messageOf, parseJsonOrUndefined } from "../schema/text.ts";
 import { ApiError, UnreachableError } from "./errors.ts";
 import { parseAnswer } from "./parse-answer.ts";
 
 const TIMEOUT_MS = 120_000;
 const RATE_LIMIT_WAITS = 10;
+const RATE_LIMIT_WAIT_MS = 1000;
 const NOT_MODIFIED = 304;
 
 interface ClientOptions {
@@ -78,8 +80,8 @@ export class Connection {
         const detail = problem?.detail ?? `${this.url}${path} answered ${response.status}`;
         throw new ApiError(response.status, problem?.code ?? null, detail, body);
       }
-      const seconds = Number(response.headers.get("retry-after")) || 1;
-      await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+      const waitMs = retryAfterMs(response.headers.get("retry-after")) || RATE_LIMIT_WAIT_MS;
+      await new Promise((resolve) => setTimeout(resolve, waitMs));
     }
   }
 

@@ -1,5 +1,6 @@
 // Turns what Octokit throws into a `ForgeError`, and reads the rate limits in GitHub's answers.
 import { z } from "zod";
+import { retryAfterMs } from "../../../schema/retry-after.ts";
 import { cutText, messageOf, oneLine } from "../../../schema/text.ts";
 import { ForgeError } from "../error.ts";
 
@@ -27,7 +28,7 @@ export function exhaustedUntil(headers: Headers): number | null {
 }
 
 function limitedUntil(status: number, headers: Headers, message: string): number | null {
-  const afterMs = Number(headers["retry-after"]) * 1000;
+  const afterMs = retryAfterMs(String(headers["retry-after"] ?? ""));
   if (afterMs > 0) return Math.max(notTooLate(Date.now() + afterMs), exhaustedUntil(headers) ?? 0);
   const limited = status === 429 || /rate limit|submitted too quickly|has been spammed/i.test(message);
   return limited ? (exhaustedUntil(headers) ?? Date.now() + UNNAMED_PAUSE_MS) : null;
