@@ -1,6 +1,6 @@
 // The Node APIs that the Worker uses. Node's own types would declare globals that it does not have.
 declare module "node:crypto" {
-  export function createHash(algorithm: "sha1" | "sha256"): {
+  export function createHash(algorithm: "sha256"): {
     update(bytes: Uint8Array): unknown;
     digest(encoding: "hex"): string;
   };

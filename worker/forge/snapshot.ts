@@ -4,11 +4,11 @@ import type { Env } from "../env.ts";
 import { MemoryCache } from "../memory.ts";
 import { ForgeError } from "./error.ts";
 import type { FileText, ForgeRepository } from "./forge.ts";
+import { GIT_MODES } from "./git-objects.ts";
 import { forgeNamed, type HostedRepository } from "./registry.ts";
 
 /** About what a listed or cached file costs in memory beside its text. */
 const ENTRY_SIZE = 100;
-const SUBMODULE_MODE = "160000";
 
 export interface Listing {
   files: { path: string; size: number }[];
@@ -40,7 +40,9 @@ export class Snapshot {
     const { forge, repository } = this.hosted;
     const tree = await this.#api.listTree(this.commit, "");
     if (!tree) throw new ForgeError(`${FORGE_TITLES[forge]} shows no commit ${this.commit} in ${repository}`);
-    const files = tree.entries.filter(({ mode }) => mode !== SUBMODULE_MODE).map(({ path, size }) => ({ path, size }));
+    const files = tree.entries
+      .filter(({ mode }) => mode !== GIT_MODES.submodule)
+      .map(({ path, size }) => ({ path, size }));
     const listing = { files, truncated: tree.truncated };
     listings.set(this.#key(""), listing);
     return listing;

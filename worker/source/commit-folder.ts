@@ -13,14 +13,13 @@ import { walk } from "../../formats/folder/walk.ts";
 import { SKILL_LIMITS } from "../../schema/catalog/skill-files.ts";
 import { formatBytes, formatCount, LIMITS } from "../../schema/limits.ts";
 import type { TreeEntry } from "../forge/forge.ts";
+import { GIT_MODES } from "../forge/git-objects.ts";
 
 /** One step reads the whole folder, and has 30 s of CPU for it. */
 const READ_LIMITS = { files: 3000, bytes: 24 * LIMITS.fileBytes } as const;
 export const USE_THE_COMMAND = "Connect a smaller folder, or deploy it with `swarmdex deploy`";
 
-const SUBMODULE = "160000";
-const EXECUTABLE = "100755";
-const TYPES: Record<string, FolderEntry["type"]> = { "120000": "link", [SUBMODULE]: "folder" };
+const TYPES: Record<string, FolderEntry["type"]> = { [GIT_MODES.link]: "link", [GIT_MODES.submodule]: "folder" };
 const CODECS: Codecs = { sha256: () => createHash("sha256"), crc32, base64: (bytes) => bytes.toBase64() };
 
 export interface CommitFolder {
@@ -45,14 +44,14 @@ export function openCommitFolder(folder: CommitFolder): FileSource {
     name: baseName(folder.path),
     codecs: CODECS,
     list(path) {
-      if (files.get(path)?.mode === SUBMODULE) {
+      if (files.get(path)?.mode === GIT_MODES.submodule) {
         throw new Error(
           "it is a submodule, whose files are not in this commit. Copy them in, or deploy from a checkout",
         );
       }
       return Array.from(folders.get(path) ?? [], ([name, type]) => ({ name, type }));
     },
-    stat: (file) => ({ size: entryOf(file).size, executable: entryOf(file).mode === EXECUTABLE }),
+    stat: (file) => ({ size: entryOf(file).size, executable: entryOf(file).mode === GIT_MODES.executable }),
     read: (file) => folder.readBlob(entryOf(file).id),
     ignored: () => new Set(),
   };

@@ -1,15 +1,13 @@
 // Fetches the files of which there is no copy yet, as many as one step may.
-import { createHash } from "node:crypto";
 import { inBatches } from "../../formats/folder/upload.ts";
 import { ForgeError } from "../forge/error.ts";
-import type { TreeEntry } from "../forge/forge.ts";
+import { isBlobWithId } from "../forge/git-objects.ts";
 import { filesToRead } from "./commit-folder.ts";
 import type { Step } from "./state.ts";
 import { folderOf, type Work } from "./work.ts";
 
 /** The free plan allows a call 50. */
 const REQUESTS_PER_STEP = 30;
-const SHA_1_LENGTH = 40;
 
 export async function fetchFiles(work: Work, commit: string, leftOut: readonly string[]): Promise<Step> {
   const { job, forge, repository, copies } = work;
@@ -25,23 +23,17 @@ export async function fetchFiles(work: Work, commit: string, leftOut: readonly s
     const blobs = await repository.readBlobs(commit, batch);
     for (const file of batch) {
       const blob = blobs.get(file.id);
-      if (blob && isBlobOf(file, blob)) copies.save(job.layer, file.id, blob);
+      if (blob && (await isBlobWithId(blob, file.id))) copies.save(job.layer, file.id, blob);
       else singly.add(file.id);
     }
   }
   for (const file of missing.filter(({ id }) => singly.has(id))) {
     if (isSpent()) return { name: "fetch", singly: [...singly] };
     const blob = await repository.readBlob(file.id);
-    if (!isBlobOf(file, blob)) throw new ForgeError(`The forge's copy of ${file.path} is not what was committed`, true);
+    if (!(await isBlobWithId(blob, file.id))) {
+      throw new ForgeError(`The forge's copy of ${file.path} is not what was committed`, true);
+    }
     copies.save(job.layer, file.id, blob);
   }
   return { name: "deploy" };
-}
-
-/** A forge may change a text's encoding on the way, or give an LFS object for its pointer. Git's id tells. */
-function isBlobOf({ id }: TreeEntry, bytes: Uint8Array): boolean {
-  const hash = createHash(id.length === SHA_1_LENGTH ? "sha1" : "sha256");
-  hash.update(new TextEncoder().encode(`blob ${bytes.length}\0`));
-  hash.update(bytes);
-  return hash.digest("hex") === id;
 }

@@ -1,7 +1,6 @@
 // Tells the source object of the signed events that may concern a connected layer.
 import { isForgeName } from "../../schema/forges.ts";
 import { type ForgeEvent, readForgeEvent } from "../forge/events/payload.ts";
-import { forgeNamed } from "../forge/registry.ts";
 import type { DeliveryHandler } from "../triggers/handlers.ts";
 import { sources } from "./access.ts";
 
@@ -13,8 +12,7 @@ export const sourceHandler: DeliveryHandler = {
   async handle(env, { arrival, payload }) {
     const forge = arrival.trigger;
     if (!isForgeName(forge)) return null;
-    const translated = forgeNamed(forge).translateEvent({ name: arrival.event, payload });
-    const event = readForgeEvent(translated.name, translated.payload);
+    const event = readForgeEvent(arrival.event, payload);
     const change = changeOf(event);
     const repository = event.repository?.full_name;
     if (!change || !repository) return null;

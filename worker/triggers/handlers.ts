@@ -9,7 +9,7 @@ export interface HandledDelivery {
   /** Its id in the log. A repeat or a replay of the event has another id, and the same `arrival.key`. */
   id: number;
   arrival: IncomingEvent;
-  /** As the sender wrote it. */
+  /** With its numbers as the sender wrote them. A forge's has been translated into GitHub's shapes. */
   payload: Payload;
 }
 

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { commitSchema } from "../../../schema/git.ts";
 import { nullIfRefused } from "../error.ts";
 import type { Files, FileText } from "../forge.ts";
+import { isBlobWithId } from "../git-objects.ts";
 import type { GithubClient } from "./client.ts";
 
 const NO_SUCH_OBJECT = [404, 422];
@@ -24,12 +25,6 @@ function toFileText(blob: z.infer<typeof textSchema> | undefined): FileText {
   if (blob?.text === undefined) return { text: null, why: "missing" };
   if (blob.isTruncated) return { text: null, why: "large" };
   return blob.text === null ? { text: null, why: "binary" } : { text: blob.text };
-}
-
-/** What `git hash-object` gives. */
-async function blobIdOf(bytes: Uint8Array): Promise<string> {
-  const object = await new Blob([`blob ${bytes.length}\0`, bytes]).arrayBuffer();
-  return new Uint8Array(await crypto.subtle.digest("SHA-1", object)).toHex();
 }
 
 export function fileCalls(github: GithubClient): Files {
@@ -89,7 +84,7 @@ export function fileCalls(github: GithubClient): Files {
       for (const [index, { id }] of files.entries()) {
         const bytes = new TextEncoder().encode(texts[index]?.text ?? "");
         // GraphQL gives only text, and converts other encodings. The id shows whether these are the file's bytes.
-        if ((await blobIdOf(bytes)) === id) blobs.set(id, bytes);
+        if (await isBlobWithId(bytes, id)) blobs.set(id, bytes);
       }
       return blobs;
     },

@@ -2,22 +2,13 @@
 import { FORGE_TITLES } from "../../../schema/forges.ts";
 import { sha256Hex } from "../../../schema/hash.ts";
 import { ForgeError } from "../error.ts";
-import { marker } from "../markers.ts";
+import { findOwnComment, marker } from "../markers.ts";
 import { openAt } from "./pace.ts";
 import type { ReportSync } from "./report.ts";
 import { commentText, type Extras, heldSubtasks } from "./texts.ts";
 import { write } from "./write.ts";
 
-const CLOCK_SKEW_MS = 600_000;
 const PROGRESS_GAP_MS = { least: 5000, most: 120_000 };
-
-/** The marker can be copied once it is posted, but a copy comes later and has another author. */
-async function findOwn({ api, report }: ReportSync, issue: number, sentAt: number): Promise<number | null> {
-  for await (const { id, body, author } of api.listComments(issue, sentAt - CLOCK_SKEW_MS)) {
-    if (author && body.startsWith(marker(report.comment.nonce)) && (await api.isSelf(author))) return id;
-  }
-  return null;
-}
 
 function extrasOf({ report: { pull, failures } }: ReportSync): Extras {
   const refusals = [
@@ -50,7 +41,9 @@ export async function publishComment(sync: ReportSync): Promise<number | null> {
   if (dueAt > Date.now()) return dueAt;
 
   comment.shown = null;
-  if (comment.id === null && comment.sentAt !== null) comment.id = await findOwn(sync, issue, comment.sentAt);
+  if (comment.id === null && comment.sentAt !== null) {
+    comment.id = await findOwnComment(api, issue, comment.nonce, comment.sentAt);
+  }
   const { id } = comment;
   if (id === null) {
     comment.sentAt ??= Date.now();
