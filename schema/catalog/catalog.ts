@@ -223,7 +223,7 @@ export const publicationSchema = reviewSchema.extend({
 });
 export type Publication = z.infer<typeof publicationSchema>;
 
-export const listedAgentSchema = subagentIndexSchema
+const listedAgentSchema = subagentIndexSchema
   .extend({
     resolved_model: z.string(),
     max_steps: z.int().nullable(),
@@ -240,7 +240,7 @@ export const listedAgentSchema = subagentIndexSchema
   .meta({ id: "Agent" });
 export type ListedAgent = z.infer<typeof listedAgentSchema>;
 
-export const listedSkillSchema = listedAgentSchema
+const listedSkillSchema = listedAgentSchema
   .pick({
     name: true,
     description: true,
@@ -259,7 +259,7 @@ export const listedSkillSchema = listedAgentSchema
   .meta({ id: "Skill" });
 export type ListedSkill = z.infer<typeof listedSkillSchema>;
 
-export const definitionFileSchema = z
+const definitionFileSchema = z
   .object({ header: z.record(z.string(), z.unknown()), body: z.string() })
   .describe("With `include=file`: every key of the file's header, and the text below it.");
 export type DefinitionFile = z.infer<typeof definitionFileSchema>;

@@ -35,7 +35,7 @@ export const sourceRequestSchema = z.strictObject({
 });
 export type SourceRequest = z.input<typeof sourceRequestSchema>;
 
-export const sourceBindingSchema = z.object({
+const sourceBindingSchema = z.object({
   forge: forgeNameSchema,
   repository: z.string().describe("`owner/name`"),
   branch: z.string(),
@@ -43,7 +43,7 @@ export const sourceBindingSchema = z.object({
 });
 export type SourceBinding = z.infer<typeof sourceBindingSchema>;
 
-export const sourceDeploySchema = z
+const sourceDeploySchema = z
   .object({
     commit: z.string().nullable().describe("`null` if the branch could not be read."),
     outcome: z
@@ -61,7 +61,7 @@ export const sourceDeploySchema = z
   .meta({ id: "SourceDeploy" });
 export type SourceDeploy = z.infer<typeof sourceDeploySchema>;
 
-export const layerSourceSchema = sourceBindingSchema
+const layerSourceSchema = sourceBindingSchema
   .extend({
     layer: z.string(),
     created_by: z.string(),

@@ -15,8 +15,8 @@ export const SKILL_LIMITS = {
   filesPerRequest: 2000,
 } as const;
 
-export const TOO_MANY_FILES = `A skill holds at most ${formatCount(SKILL_LIMITS.files)} files`;
-export const TOO_MANY_BYTES = `A skill's files are limited to ${formatBytes(SKILL_LIMITS.bytes)} in all`;
+const TOO_MANY_FILES = `A skill holds at most ${formatCount(SKILL_LIMITS.files)} files`;
+const TOO_MANY_BYTES = `A skill's files are limited to ${formatBytes(SKILL_LIMITS.bytes)} in all`;
 
 export const hashSchema = z.string().regex(/^[\da-f]{64}$/, "Expected a SHA-256 in hex");
 

@@ -8,7 +8,7 @@ export const DEFAULT_MAX_ITEMS = 100;
 /** The keys of a subtask whose whole value is one output. */
 export const REFERENCE_KEYS = ["for_each", "when", "unless"] as const;
 
-export const outputReferenceSchema = z
+const outputReferenceSchema = z
   .strictObject({
     subtask: z.string().max(128),
     output: z.string().max(64),

@@ -32,7 +32,7 @@ export function valueOfOutput(reference: OutputReference, read: ReadOutputs): Re
   return found.flatMap((outputs): ReferredValue => outputs?.[reference.output] ?? []);
 }
 
-export function meansYes(value: ReferredValue): boolean {
+function meansYes(value: ReferredValue): boolean {
   return Array.isArray(value) ? value.length > 0 : Boolean(value);
 }
 

@@ -7,7 +7,7 @@ import type { CheckResult, Phase, Round, Verdict } from "./rounds.ts";
 import type { SubTask, SubTaskResult, SubTaskStatus } from "./subtask.ts";
 import type { SavedWork, SwarmOverview } from "./swarm.ts";
 
-export const NOTHING_CHANGED = "Nothing changed.";
+const NOTHING_CHANGED = "Nothing changed.";
 export const SIDE_WORK_HEADING = "Not merged, as it was left in a stash or on another branch";
 
 export const SAVED_WORK_HEADING = "Unfinished work, saved and not merged";

@@ -47,7 +47,7 @@ const forgeFilterSchema = z.strictObject({
 });
 export type ForgeFilter = z.output<typeof forgeFilterSchema>;
 
-export const DEFAULT_WEBHOOK_SECRET = "SWARMDEX_WEBHOOK_SECRET";
+const DEFAULT_WEBHOOK_SECRET = "SWARMDEX_WEBHOOK_SECRET";
 
 /** Whoever can deploy a template chooses this name, and must not be able to borrow a secret that has another use. */
 export const secretNameSchema = z

@@ -11,7 +11,7 @@ export function spendRequest(key: string, perSecond: number, now: number): void 
   const { left, at } = buckets.get(key) ?? { left: perSecond, at: now };
   const available = Math.min(perSecond, left + (Math.max(now - at, 0) * perSecond) / 1000);
   if (available < 1) {
-    const detail = `This token is past its limit of ${formatCount(perSecond)} requests a second (SWARMDEX_REQUESTS_PER_SECOND)`;
+    const detail = `The caller is past its limit of ${formatCount(perSecond)} requests a second (SWARMDEX_REQUESTS_PER_SECOND)`;
     throw new HttpProblem(429, "rate_limited", detail, { "retry-after": "1" });
   }
   buckets.set(key, { left: available - 1, at: now });

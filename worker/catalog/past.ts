@@ -10,7 +10,7 @@ import { type Pointer, pointersIn } from "./pointers.ts";
 import { versionOf } from "./view.ts";
 
 /** Longer than a list can be cached. After it, what was published by mistake is out of the public's reach. */
-export const PUBLIC_GRACE_MS = 10 * 60_000;
+const PUBLIC_GRACE_MS = 10 * 60_000;
 const STATE_BYTES = 500;
 
 interface State {

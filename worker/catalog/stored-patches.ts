@@ -5,7 +5,7 @@ import type { Env } from "../env.ts";
 import type { ManifestEntry } from "./manifest.ts";
 import { listSkillFiles, readSkillFile } from "./skill-files.ts";
 import { locateTexts, readPackedText } from "./texts.ts";
-import { type SkillRef, skillRefOf } from "./view.ts";
+import { skillRefIn } from "./view.ts";
 
 export async function addStoredPatches(
   env: Env,
@@ -17,17 +17,12 @@ export async function addStoredPatches(
     env,
     parts.flatMap(({ before, after }) => [before, after].flatMap((hash) => hash ?? [])),
   );
-  const skillOf = (name: string, side: Side): SkillRef => {
-    const entry = versions[side].find((each) => each.kind === "skill" && each.name === name);
-    if (entry?.kind !== "skill") throw new Error(`The skill "${name}" is not in its version`);
-    return skillRefOf(entry);
-  };
   await addPatches(changes, {
     async text(_, hash) {
       const place = places.get(hash);
       return place ? readPackedText(env, place) : null;
     },
-    files: (name, side) => listSkillFiles(env, skillOf(name, side)),
-    file: (name, side, path) => readSkillFile(env, skillOf(name, side), path),
+    files: (name, side) => listSkillFiles(env, skillRefIn(versions[side], name)),
+    file: (name, side, path) => readSkillFile(env, skillRefIn(versions[side], name), path),
   });
 }

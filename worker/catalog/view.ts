@@ -81,6 +81,13 @@ export function skillRefOf(skill: ManifestEntry<SkillDefinition>): SkillRef {
   };
 }
 
+/** For a name that is known to be among `entries`. */
+export function skillRefIn(entries: readonly ManifestEntry[], name: string): SkillRef {
+  const entry = entries.find((each) => each.kind === "skill" && each.name === name);
+  if (entry?.kind !== "skill") throw new Error(`The skill "${name}" is not in this version of its layer`);
+  return skillRefOf(entry);
+}
+
 /** Those of an agent's skills that the view has, and that a model may be given. */
 export function skillsOf(view: CatalogView, agent: AgentDefinition): SkillRef[] {
   return agent.skills

@@ -6,7 +6,7 @@ import type { Env } from "../env.ts";
 import { readCopy, writeCopy } from "./stored.ts";
 
 /** How many of a layer's versions `?version=` reaches back. */
-export const HISTORY_VERSIONS = 5000;
+const HISTORY_VERSIONS = 5000;
 
 export interface PastVersion {
   /** Its place among the versions of all layers. Clocks could not tell which of two deploys came first. */

@@ -4,7 +4,7 @@ import { drizzle } from "drizzle-orm/d1";
 import type { MiddlewareHandler } from "hono";
 import { credentialsSchema } from "../../schema/runner/protocol.ts";
 import { pools } from "../../schema/tables/pools.ts";
-import { ADMIN, bearerHash, type Caller, hasScope, invalidToken } from "../auth/caller.ts";
+import { ADMIN, bearerHash, bearerToken, type Caller, hasScope, invalidToken } from "../auth/caller.ts";
 import { findLiveToken, orUnavailable } from "../auth/token-store.ts";
 import { newCallId } from "../durable/receipts.ts";
 import { objectNamed } from "../durable/retry.ts";
@@ -44,19 +44,17 @@ export const undoIfRevoked: MiddlewareHandler<AppEnv> = async (c, next) => {
   throw invalidToken();
 };
 
-/** The pool checks the token with each report. A large one is not read until its token has passed that check. */
-export const screenReport: MiddlewareHandler<AppEnv> = async (c, next) => {
-  const hash = await bearerHash(c);
-  if (Number(c.req.header("content-length") ?? Number.POSITIVE_INFINITY) > SMALL_REPORT_BYTES) {
-    const id = (c.req.param("id") ?? "").slice(0, 256);
-    unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).checkToken(id, hash));
-  }
-  await next();
-};
-
 /** Before the rest of the request is read, so that a stranger learns nothing from its faults. */
 export const requireRunnersToken: MiddlewareHandler<AppEnv> = async (c, next) => {
   const id = (c.req.param("id") ?? "").slice(0, 256);
   unwrap(await objectNamed(c.env.POOLS, poolOfRunner(id)).checkToken(id, await bearerHash(c)));
   await next();
+};
+
+/** The pool checks the token with each report. A large one is not read until its token has passed that check. */
+export const screenReport: MiddlewareHandler<AppEnv> = (c, next) => {
+  // Throws if there is no token at all.
+  bearerToken(c);
+  const isSmall = Number(c.req.header("content-length") ?? Number.POSITIVE_INFINITY) <= SMALL_REPORT_BYTES;
+  return isSmall ? next() : requireRunnersToken(c, next);
 };

@@ -9,7 +9,7 @@ import { freshPointers } from "../catalog/pointers.ts";
 import { publish, rehearse } from "../catalog/publish.ts";
 import { findMissingFolders, listSkillFiles, readSkillFile, storeFolders } from "../catalog/skill-files.ts";
 import { findMissingTexts, makePack, storePack } from "../catalog/texts.ts";
-import { layersOf, type SkillRef, skillRefOf, versionOf } from "../catalog/view.ts";
+import { layersOf, skillRefIn, versionOf } from "../catalog/view.ts";
 import type { Env } from "../env.ts";
 import { withSchedulesFollowing } from "../triggers/access.ts";
 import { openCommitFolder } from "./commit-folder.ts";
@@ -81,14 +81,9 @@ function asSent(release: Release): Release {
 async function deployedIn(env: Env, layer: string): Promise<Deployed> {
   const [pointer] = await freshPointers(env, [layer]);
   const entries = await entriesOf(env, pointer?.manifest ?? null);
-  const skillOf = (name: string): SkillRef => {
-    const entry = entries.find((each) => each.kind === "skill" && each.name === name);
-    if (entry?.kind !== "skill") throw new Error(`The skill "${name}" left ${layer} during a dry run`);
-    return skillRefOf(entry);
-  };
   return {
     text: async (hash) => (await findText(env, hash)) ?? null,
-    files: (name) => listSkillFiles(env, skillOf(name)),
-    file: (name, path) => readSkillFile(env, skillOf(name), path),
+    files: (name) => listSkillFiles(env, skillRefIn(entries, name)),
+    file: (name, path) => readSkillFile(env, skillRefIn(entries, name), path),
   };
 }
