@@ -210,6 +210,27 @@ describe("a bad item", () => {
     expect(run.statuses()).toMatchObject({ each: "completed", last: "pending" });
   });
 
+  test("stays failed while another is revised, and is restarted by any retry", () => {
+    const run = fanOut();
+    find(run, ["api", "web"]);
+    run.fail("each-1");
+    run.fail("each-2");
+    run.revise("each-1", "Try the other way");
+    expect(run.statuses()).toMatchObject({ each: "blocked", "each-1": "pending", "each-2": "failed" });
+    run.complete("each-1");
+    expect(run.statuses()).toMatchObject({ each: "failed", last: "cancelled" });
+    run.retry({ redo: ["each-1"] });
+    expect(run.statuses()).toMatchObject({ each: "blocked", "each-1": "pending", "each-2": "pending" });
+  });
+
+  test("does not hold up the next stage of another branch", () => {
+    const run = fanOut({}, { graph: "survey slow each:survey beside:slow last:beside", advance: "stage" });
+    find(run, ["api"]);
+    run.complete("slow", "beside");
+    run.fail("each-1");
+    expect(run.statuses()).toMatchObject({ each: "failed", last: "pending" });
+  });
+
   test("is named as the cause, and runs again alone", () => {
     const run = withFailedItem();
     expect(ending(run)).toEqual(["failed", 'Subtask "each-2" did not complete: It broke']);
@@ -261,6 +282,21 @@ describe("the items are withdrawn with all that built on them", () => {
     expect([shown(run, "each-1").name, run.startsFrom("last")]).toEqual(["each: cli", ["each-1"]]);
     expectTrueIndexes(run);
   });
+
+  test.each(["redo", "revise"])(
+    "when a person has its maker %s while they run, and a late result is ignored",
+    (verb) => {
+      const run = fanOut();
+      find(run, ["api", "web"]);
+      const late = run.start("each-1");
+      if (verb === "redo") run.retry({ redo: ["survey"] });
+      else run.revise("survey", "Look again");
+      find(run, ["cli"]);
+      run.report(late, {});
+      expect(run.statuses()).toEqual({ survey: "completed", each: "blocked", last: "blocked", "each-1": "pending" });
+      expectTrueIndexes(run);
+    },
+  );
 
   test.each([
     ["skip", { each: "skipped", last: "pending" }],
