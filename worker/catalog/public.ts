@@ -49,26 +49,33 @@ const admitReader: MiddlewareHandler<AppEnv> = (c, next) => {
   return next();
 };
 
+export function cacheControlFor(c: Context<AppEnv>): string {
+  return isAnonymous(c) ? "public, max-age=60" : "private, no-cache";
+}
+
 const cacheHeaders: MiddlewareHandler<AppEnv> = async (c, next) => {
   await next();
   if (!c.res.ok) return;
   c.res.headers.append("vary", "authorization");
-  if (c.res.headers.has("cache-control")) return;
-  c.res.headers.set("cache-control", isAnonymous(c) ? "public, max-age=60" : "private, no-cache");
+  if (!c.res.headers.has("cache-control")) c.res.headers.set("cache-control", cacheControlFor(c));
 };
 
-export const READ_MIDDLEWARE = [
-  admitReader,
-  etag({
-    retainedHeaders: [
-      ...RETAINED_304_HEADERS,
-      VERSION_HEADER,
-      "access-control-allow-origin",
-      "access-control-expose-headers",
-    ],
-  }),
-  cacheHeaders,
-];
+const withEtag = etag({
+  retainedHeaders: [
+    ...RETAINED_304_HEADERS,
+    VERSION_HEADER,
+    "access-control-allow-origin",
+    "access-control-expose-headers",
+  ],
+});
+
+const notModified: MiddlewareHandler<AppEnv> = (c, next) =>
+  c.req.header("if-none-match") ? withEtag(c, next) : next();
+
+export const READ_MIDDLEWARE = [admitReader, withEtag, cacheHeaders];
+
+/** The index is read far more than the rest. It comes with all its headers, which is cheaper than adding them later. */
+export const INDEX_MIDDLEWARE = [admitReader, notModified];
 
 /** All layers share one store of texts, and a hash is no secret: anyone can hash a guess. */
 export async function isPublicText(env: Env, project: string | undefined, hash: string): Promise<boolean> {

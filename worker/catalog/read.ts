@@ -72,11 +72,12 @@ export function unknownName(values: ReadonlyMap<string, unknown>, kind: "agent" 
 
 export async function readTaggedIndex(env: Env, reader: Reader, options: IndexOptions = {}): Promise<RenderedIndex> {
   const { q, budget, detail = "short" } = options;
-  const { version, agents } = await recentView(env, reader);
+  const pointers = await pointersFor(env, reader);
   const isRanked = budget !== undefined && !q?.trim();
   const ranking = isRanked ? await readRanking(env) : NO_RANKING;
-  const key = JSON.stringify([version, q, budget, detail, ranking.id]);
+  const key = JSON.stringify([pointers.map(({ manifest }) => manifest), q, budget, detail, ranking.id]);
   return indexes.get(key, async () => {
+    const { version, agents } = await viewOf(env, pointers);
     const found = isRanked ? inKeepingOrder(agents.values(), ranking) : search(agents, q);
     const entries = found.map(({ entry }) => entry);
     const text = renderIndex(entries, { total: agents.size, detail, budget, byName: isRanked });

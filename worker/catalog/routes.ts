@@ -19,7 +19,15 @@ import { findText, readDefinitionFile, readText } from "./contents.ts";
 import { DOWNLOAD_ANSWER, download, skillUrl } from "./downloads.ts";
 import { describeAgent, describeSkill, pageOf, type TextUrl, withWholeDescription } from "./listing.ts";
 import { bodyOf } from "./manifest.ts";
-import { isAnonymous, isPublicText, PUBLIC_PATHS, publicCors, READ_MIDDLEWARE } from "./public.ts";
+import {
+  cacheControlFor,
+  INDEX_MIDDLEWARE,
+  isAnonymous,
+  isPublicText,
+  PUBLIC_PATHS,
+  publicCors,
+  READ_MIDDLEWARE,
+} from "./public.ts";
 import { named, type Reader, readTaggedIndex, recentView } from "./read.ts";
 import { findSkillFile, listSkillFiles, readParts } from "./skill-files.ts";
 import { spawnForReader } from "./spawn.ts";
@@ -125,7 +133,8 @@ catalogRoutes.openapi(
 
 catalogRoutes.openapi(
   createRoute({
-    ...READ,
+    method: "get",
+    middleware: INDEX_MIDDLEWARE,
     path: "/v1/index",
     summary: "Read the index as text for a model's context",
     request: { query: indexQuery },
@@ -135,10 +144,14 @@ catalogRoutes.openapi(
     },
   }),
   async (c) => {
-    const { body, etag, version } = await readTaggedIndex(c.env, readerOf(c), c.req.valid("query"));
+    const query = c.req.valid("query");
+    const reader = { user: query.user, project: query.project, version: query.version, anonymous: isAnonymous(c) };
+    const { body, etag, version } = await readTaggedIndex(c.env, reader, query);
     const headers = {
-      ...MARKDOWN_HEADERS,
       "content-type": "text/plain; charset=UTF-8",
+      "x-content-type-options": "nosniff",
+      "cache-control": cacheControlFor(c),
+      vary: "authorization",
       etag,
       [VERSION_HEADER]: version,
     };
