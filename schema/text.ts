@@ -5,6 +5,10 @@ const CUT_NOTICE = "\n[truncated]";
 /** The start of an escape in JSON. The group is set if the text ends before the escape does. */
 const ESCAPE = /\\(?:((?:u[\da-f]{0,3})?$)|.)/g;
 
+export function utf8(text: string): Uint8Array<ArrayBuffer> {
+  return encoder.encode(text) as Uint8Array<ArrayBuffer>;
+}
+
 export function byteLength(text: string): number {
   return text.length * 3 <= scratch.length ? encoder.encodeInto(text, scratch).written : encoder.encode(text).length;
 }

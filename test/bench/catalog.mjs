@@ -10,7 +10,7 @@ const LOAD_MS = 2000;
 const TRADES = "database frontend security network billing search mobile compiler storage release".split(" ");
 
 /** Each has a prompt of about 5 kB, in which many words are its own, as they are in real collections. */
-export async function deployAgents({ url, adminToken }, count) {
+export async function deployAgents({ url, adminToken }, count, edition = 1) {
   const folder = newFolder();
   for (let n = 0; n < count; n++) {
     const [trade, other] = [TRADES[n % 10], TRADES[Math.floor(n / 10) % 10]];
@@ -22,7 +22,7 @@ export async function deployAgents({ url, adminToken }, count) {
       (_, line) => `- Check the ${word(line)} ${trade} path before you change ${other} code.`,
     );
     const header = `name: ${trade}-${n}\ndescription: ${description}\ntools: Read, Grep, Edit`;
-    writeFileSync(`${folder}/${trade}-${n}.md`, `---\n${header}\n---\n${prompt.join("\n")}\n`);
+    writeFileSync(`${folder}/${trade}-${n}.md`, `---\n${header}\n---\n${prompt.join("\n")}\nEdition ${edition}.\n`);
   }
   await execa(process.execPath, [fromRoot("bin/swarmdex.js"), "deploy", folder], {
     env: { SWARMDEX_URL: url, SWARMDEX_TOKEN: adminToken },

@@ -52,8 +52,15 @@ const runUntilRecorded = (stages) => async (engine, server) => {
   checkLedger(await engine.takeLedger(), [id], stages);
 };
 
-async function readCatalog(_, server) {
-  await deployAgents(server, 10_000);
+/** The second deploy changes every agent, while the first is still in memory. */
+async function deployTwice(_, server) {
+  for (const edition of [1, 2]) {
+    await deployAgents(server, 10_000, edition);
+    await readCatalog(server);
+  }
+}
+
+async function readCatalog(server) {
   for (const route of [
     "index",
     "index?q=database+faults&budget=4000",
@@ -69,7 +76,7 @@ export async function* memory() {
   const loads = {
     "10,000 subtasks, wide": runUntilRecorded(fan(9998)),
     "10,000 subtasks, deep": runUntilRecorded(chain(10_000)),
-    "10,000 agents": readCatalog,
+    "10,000 agents": deployTwice,
   };
   for (const [name, work] of Object.entries(loads)) {
     const { peak, held } = await measureHeap(work);

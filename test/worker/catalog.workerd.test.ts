@@ -57,7 +57,7 @@ test("a version that KV has not reached is read from D1", async () => {
 
 test("a value larger than a D1 row is kept in parts, split between characters", async () => {
   const content = `x${"🐝".repeat(600_000)}`;
-  const id = await putBlob(env, content);
+  const id = await putBlob(env, new TextEncoder().encode(content));
   expect(new TextDecoder().decode(await getBlob(lagging, id)) === content).toBe(true);
   const largest = "SELECT max(length(CAST(content AS BLOB))) AS bytes FROM catalog_blobs";
   expect(await env.DB.prepare(largest).first("bytes")).toBeLessThan(2_000_000);

@@ -1,5 +1,5 @@
 // Stores immutable values by hash: in KV for speed, with a copy in D1 for when KV lacks one.
-import { asc, eq } from "drizzle-orm";
+import { and, asc, eq } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { sha256Hex } from "../../schema/hash.ts";
 import { catalogBlobs } from "../../schema/tables/catalog.ts";
@@ -7,35 +7,39 @@ import { messageOf } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 
-/** At three bytes a UTF-16 unit, a part stays below D1's 2 MB a row. */
-const PART_UNITS = 500_000;
+/** Below D1's 2 MB a row. */
+const PART_BYTES = 1024 * 1024;
 /** Short, although a value never changes, because KV caches a missing key for the same time. */
 const EDGE_CACHE_SECONDS = 300;
+
+const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
 
 const keyOf = (id: string): string => `blob/${id}`;
 
 /**
- * Stores `content` under its hash, which it returns. D1 is written last, so a row there means that both have it.
- * A caller that has the hash passes it, since hashing copies the content.
+ * Stores UTF-8 under its hash, which it returns. D1's first part is written last, so that row means that KV and D1
+ * both have all of it.
  */
-export async function putBlob(env: Env, content: string, hash?: string): Promise<string> {
-  const id = hash ?? (await sha256Hex(content));
+export async function putBlob(env: Env, content: Uint8Array<ArrayBuffer>): Promise<string> {
+  const id = await sha256Hex(content);
   const db = drizzle(env.DB);
   const stored = await db
     .select({ id: catalogBlobs.id })
     .from(catalogBlobs)
-    .where(eq(catalogBlobs.id, id))
-    .limit(1)
+    .where(and(eq(catalogBlobs.id, id), eq(catalogBlobs.part, 0)))
     .get();
   if (stored) return id;
   await env.CATALOG.put(keyOf(id), content).catch((error: unknown) => {
     // KV takes one write a second for a key, and whoever else wrote this key wrote the same content.
     if (!/\b429\b/.test(messageOf(error))) throw error;
   });
-  const [first, ...rest] = splitIntoParts(content).map((text, part) =>
-    db.insert(catalogBlobs).values({ id, part, content: text }).onConflictDoNothing(),
-  );
-  if (first) await db.batch([first, ...rest]);
+  // One at a time, since D1's client copies what it sends twice.
+  for (const [part, bytes] of [...splitIntoParts(content).entries()].reverse()) {
+    await db
+      .insert(catalogBlobs)
+      .values({ id, part, content: decoder.decode(bytes) })
+      .onConflictDoNothing();
+  }
   return id;
 }
 
@@ -55,13 +59,18 @@ export async function getBlob(env: Env, id: string): Promise<Uint8Array> {
   return new Blob(parts.map((part) => part.content)).bytes();
 }
 
-function splitIntoParts(content: string): string[] {
-  const parts: string[] = [];
+/** D1 keeps a part as text, so none ends inside a character. */
+function splitIntoParts(content: Uint8Array): Uint8Array[] {
+  const parts: Uint8Array[] = [];
   for (let start = 0; start < content.length; ) {
-    const insidePair = (content.codePointAt(start + PART_UNITS - 1) ?? 0) > 0xffff;
-    const end = start + PART_UNITS - (insidePair ? 1 : 0);
-    parts.push(content.slice(start, end));
+    let end = start + PART_BYTES;
+    while (isInsideCharacter(content[end])) end -= 1;
+    parts.push(content.subarray(start, end));
     start = end;
   }
   return parts;
+}
+
+function isInsideCharacter(byte = 0): boolean {
+  return byte >> 6 === 0b10;
 }

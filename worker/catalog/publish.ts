@@ -12,7 +12,7 @@ import { kindFromPath, nameFromPath } from "../../schema/catalog/paths.ts";
 import { folderKey } from "../../schema/catalog/skill-files.ts";
 import { sha256Hex } from "../../schema/hash.ts";
 import { formatBytes, LIMITS } from "../../schema/limits.ts";
-import { byteLength } from "../../schema/text.ts";
+import { byteLength, utf8 } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { putBlob } from "./blobs.ts";
@@ -25,7 +25,7 @@ import { readTemplates, requireSoundTemplates, type Unstored } from "./stored-te
 import { findMissingTexts, locateTexts } from "./texts.ts";
 import { compareNames, layersOf, shortVersion, versionOf } from "./view.ts";
 
-/** Each try takes up to six D1 queries, and the free plan allows a call 50. */
+/** Each try takes up to 24 D1 queries, of the 1,000 that a call may make. */
 const MAX_TRIES = 7;
 
 interface Proposal {
@@ -38,7 +38,7 @@ interface Proposal {
 
 interface Decision {
   current: Pointer;
-  content: string;
+  content: Uint8Array<ArrayBuffer>;
   manifest: string;
   publication: Publication;
 }
@@ -53,7 +53,7 @@ export async function publish(env: Env, layer: string, release: Release, deploye
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const { current, content, manifest, publication } = await decide(env, { layer, release, entries });
     if (!publication.changed) return publication;
-    await putBlob(env, content, manifest);
+    await putBlob(env, content);
     const next = { manifest, commit: release.commit, created_by: deployer, seeded: release.seed !== undefined };
     if (await swapPointer(env, current, next)) return publication;
   }
@@ -77,7 +77,8 @@ async function decide(env: Env, { layer, release, entries: given, unstored }: Pr
   const admitted = await applyLocks(env, layer, pointers, given);
   const previous = await entriesOf(env, current.manifest);
   const kept = lastGoodEntries(previous, release);
-  const { entries, content, manifest } = await serialize([...admitted.entries, ...kept], release.refused);
+  const { entries, content } = serialize([...admitted.entries, ...kept], release.refused);
+  const manifest = await sha256Hex(content);
   const differences = manifest === current.manifest ? [] : differencesOf(previous, entries);
   const withheld = await findReasonsToWithhold(env, {
     layer,
@@ -155,10 +156,10 @@ function lastGoodEntries(previous: readonly ManifestEntry[], { refused, definiti
 }
 
 /** Of two entries with one name, the later stays. */
-async function serialize(
+function serialize(
   candidates: readonly ManifestEntry[],
   refusedFiles: Release["refused"],
-): Promise<{ entries: ManifestEntry[]; content: string; manifest: string }> {
+): { entries: ManifestEntry[]; content: Uint8Array<ArrayBuffer> } {
   const byKey = new Map(candidates.map((entry) => [definitionKey(entry), entry]));
   if (byKey.size > LIMITS.layerDefinitions) throw new HttpProblem(422, "too_many_definitions", TOO_MANY_DEFINITIONS);
   const entries = [...byKey].sort(([a], [b]) => compareNames(a, b)).map(([, entry]) => entry);
@@ -167,10 +168,9 @@ async function serialize(
     .map(({ path, name }) => ({ name: name ?? nameFromPath(path), path }))
     .filter(({ name }) => !byKey.has(definitionKey({ kind: "agent", name })));
   const manifest: Manifest = { format: formatFor(entries), entries, refused: refused.length > 0 ? refused : undefined };
-  const content = JSON.stringify(manifest);
-  const bytes = new TextEncoder().encode(content) as Uint8Array<ArrayBuffer>;
-  if (bytes.length > MANIFEST_BYTES) {
+  const content = utf8(JSON.stringify(manifest));
+  if (content.length > MANIFEST_BYTES) {
     throw new HttpProblem(413, "too_large", `A layer's metadata is limited to ${formatBytes(MANIFEST_BYTES)}`);
   }
-  return { entries, content, manifest: await sha256Hex(bytes) };
+  return { entries, content };
 }

@@ -3,7 +3,7 @@ import { drizzle } from "drizzle-orm/d1";
 import { sha256Hex } from "../../schema/hash.ts";
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import { catalogTexts } from "../../schema/tables/catalog.ts";
-import { byteLength } from "../../schema/text.ts";
+import { byteLength, utf8 } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { findPlace, readPlaces } from "../mirror/places.ts";
 import { getBlob, putBlob } from "./blobs.ts";
@@ -39,7 +39,7 @@ export async function makePack(members: readonly string[]): Promise<Pack> {
 }
 
 export async function storePack(env: Env, { content, refs }: Pack): Promise<void> {
-  await putBlob(env, content);
+  await putBlob(env, utf8(content));
   await drizzle(env.DB).run(sql`
     INSERT OR IGNORE INTO ${catalogTexts} (id, pack, start, bytes)
     SELECT value ->> 'id', value ->> 'pack', value ->> 'start', value ->> 'bytes' FROM json_each(${JSON.stringify(refs)})`);

@@ -16,7 +16,7 @@ import { openCommitFolder } from "./commit-folder.ts";
 import { loadTokenCounter } from "./tokenizer.ts";
 import { folderOf, isStillConnected, updateConnection, type Work } from "./work.ts";
 
-/** Each takes three of a call's queries to D1, and a write to KV. */
+/** Each takes up to five of a call's queries to D1, and a write to KV. */
 const PACKS_PER_STEP = 8;
 
 /** Ends a step before its deploy is done. What it uploaded stays, so the next one goes on from there. */
