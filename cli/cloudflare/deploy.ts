@@ -68,7 +68,12 @@ async function printRunnerCommand(client: Client, tokenFile: string): Promise<vo
   print(`Start a runner${isKept ? "" : ", with a TOKEN from `swarmdex token create runners --scopes runner`"}:`);
   const token = isKept ? `$(cat ${quoted(tokenFile)})` : "TOKEN";
   const command = process.cwd() === packageFile() ? "node bin/swarmdex.js" : "swarmdex";
-  print(`  SWARMDEX_URL=${quoted(client.url)} SWARMDEX_TOKEN=${token} ${command} runner --repo REPOSITORY_URL`);
+  const flags = "--repo REPOSITORY_URL --executors claude,command";
+  print(`  SWARMDEX_URL=${quoted(client.url)} SWARMDEX_TOKEN=${token} ${command} runner ${flags}`);
+  print(
+    "`claude` runs agents, in a sandbox. `command` runs a swarm's setup, check, verify and run. With it, whoever may\n" +
+      "submit a swarm or deploy a template can run shell commands on that machine, also outside the sandbox.",
+  );
 }
 
 async function endWithSmokeTest(client: Client): Promise<void> {

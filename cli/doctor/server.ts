@@ -88,6 +88,7 @@ async function checkRunners(client: Client): Promise<Finding> {
   const runners = await client.runners();
   const ready = runners.filter(({ state }) => state === "ready").length;
   if (ready > 0) return ok("runners", `${ready} of ${runners.length} ready`);
-  const fix = "Start one: swarmdex runner --repo URL. `swarmdex runners` says why a registered one takes no work";
+  const fix =
+    "Start one: swarmdex runner --repo URL --executors claude,command. `swarmdex runners` says why a registered one takes no work";
   return warning("runners", "No runner is ready, so subtasks that need one will wait", fix);
 }

@@ -22,7 +22,8 @@ export function RunnersPage(): VNode {
         {(runners) =>
           runners.length === 0 ? (
             <Empty title="No runner is registered">
-              On a machine that can push to your repository, run <code>swarmdex runner --repo URL</code>.
+              On a machine that can push to your repository, run{" "}
+              <code>swarmdex runner --repo URL --executors claude,command</code>.
             </Empty>
           ) : (
             <Table

@@ -117,6 +117,7 @@ describe("npm run deploy", { timeout: 240_000 }, () => {
     expect(output).toContain(
       `SWARMDEX_URL=${url} SWARMDEX_TOKEN=$(cat ${keptFile("runner-token")}) node bin/swarmdex.js runner`,
     );
+    expect(output).toContain(" runner --repo REPOSITORY_URL --executors claude,command\n");
 
     const admin = kept("admin-token");
     expect((await call("/v1/agents/implementer", admin)).status).toBe(200);
