@@ -1,15 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
-import { CONTROLS } from "../schema/text.ts";
+import { CONTROLS, withVisibleControls } from "../schema/text.ts";
 
 /** Text from outside, unable to move the cursor, set the clipboard or reorder a line. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/\r\n?/g, "\n").replace(CONTROLS, "\uFFFD");
-}
-
-/** Spells out each control character, as `\u001b`, where `printable` would drop a whole sequence. */
-export function withVisibleControls(text: string): string {
-  const spell = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replaceAll("\r\n", "\n").replace(CONTROLS, spell);
 }
 
 /** A line for people, on stderr, so that stdout holds the outcome alone. */

@@ -99,3 +99,12 @@ export function titleOf(text: string): string {
 
 /** What could move a cursor or reorder a line. */
 export const CONTROLS = /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu;
+
+/**
+ * Spells out each control character, as `\u001b`. It is for what a person approves or reviews: to drop an escape
+ * sequence would also hide the text inside it, which a shell still runs.
+ */
+export function withVisibleControls(text: string): string {
+  const spell = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replaceAll("\r\n", "\n").replace(CONTROLS, spell);
+}

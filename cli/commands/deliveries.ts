@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { stringifyAsWritten } from "../../schema/exact-json.ts";
 import type { TriggerDelivery } from "../../schema/templates/deliveries.ts";
-import { oneLine } from "../../schema/text.ts";
+import { oneLine, withVisibleControls } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
 import { table, timeCell } from "../columns.ts";
 import { parseCount } from "../flag-values.ts";
@@ -61,8 +61,9 @@ deliveriesCommand
   .option("--json", "print JSON, with the payload")
   .action(async (id: string, { payload, json }: { payload?: boolean; json?: boolean }) => {
     const delivery = await clientFromEnv().delivery(id);
-    if (payload || json) process.stdout.write(`${stringifyAsWritten(payload ? delivery.payload : delivery, 2)}\n`);
-    else printTable([delivery]);
+    if (!payload && !json) return printTable([delivery]);
+    // Not `printJson`, which would change a number such as 3.10.
+    print(withVisibleControls(stringifyAsWritten(payload ? delivery.payload : delivery, 2)));
   });
 
 deliveriesCommand

@@ -1,7 +1,8 @@
 import { Command } from "commander";
+import { withVisibleControls } from "../../schema/text.ts";
 import { parseCount } from "../flag-values.ts";
 import { withSwarm } from "../reach/find.ts";
-import { printable, printJson, say } from "../terminal.ts";
+import { printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
 export const diffCommand: Command = new Command("diff")
@@ -15,6 +16,6 @@ export const diffCommand: Command = new Command("diff")
     const diff = await withSwarm(swarm, "read", ({ client, id }) => client.diff(id, subtask, { round }));
     if (json) return printJson({ diff });
     if (diff === "") say("Nothing changed.");
-    // A pipe gets it as it is. A terminal must not act on what the files hold.
-    process.stdout.write(process.stdout.isTTY ? printable(diff) : diff);
+    // A pipe gets it as it is. A terminal must show all that the files hold, and act on none of it.
+    process.stdout.write(process.stdout.isTTY ? withVisibleControls(diff) : diff);
   });

@@ -15,7 +15,7 @@ import {
   sideWorkLines,
   subtaskCommandFor,
 } from "../../schema/swarm/wording.ts";
-import { listSome, oneLine } from "../../schema/text.ts";
+import { listSome, oneLine, withVisibleControls } from "../../schema/text.ts";
 import { indent, table, timeCell } from "../columns.ts";
 import type { Reached, SwarmList } from "../reach/swarms.ts";
 import { listLines } from "../run/groups.ts";
@@ -23,7 +23,6 @@ import { describeLeftOut } from "../run/left-out.ts";
 import { waitingLines } from "../run/progress.ts";
 import { describeOpenQuestion, waitsOnlyForPerson } from "../run/questions.ts";
 import { describeConfinement, describeNextSteps, describeOutcome, describeUnfinishedWork } from "../run/report.ts";
-import { withVisibleControls } from "../terminal.ts";
 import { describeUnknowns } from "../unknowns.ts";
 import { describeRound } from "./rounds.ts";
 import { cell, cost, taskTable, took } from "./task-table.ts";
@@ -76,11 +75,11 @@ export function describeSubtask(swarmId: string, subtask: SubTaskDetail): string
     cell(each.reason),
   ]);
   const sections = {
-    [run === null ? "Instruction" : "Command"]: run ?? subtask.instruction,
+    [run === null ? "Instruction" : "Command"]: withVisibleControls(run ?? subtask.instruction),
     Item: subtask.item === null ? null : withVisibleControls(JSON.stringify(subtask.item)),
     List: describeList(subtask),
     Runs: conditionLabel(subtask),
-    Check: subtask.check,
+    Check: subtask.check && withVisibleControls(subtask.check),
     "Depends on": listSome(dependencies, 20),
     Attempts: table(attempts).join("\n"),
     "Changed files": changedFileLines(result).join("\n"),

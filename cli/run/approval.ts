@@ -8,9 +8,8 @@ import { PLANNER_ID } from "../../schema/swarm/planner.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
 import type { SubTaskOverview, SwarmOverview } from "../../schema/swarm/swarm.ts";
 import { resultText, subtaskCommandFor } from "../../schema/swarm/wording.ts";
-import { listSome } from "../../schema/text.ts";
+import { listSome, withVisibleControls } from "../../schema/text.ts";
 import { quote } from "../columns.ts";
-import { withVisibleControls } from "../terminal.ts";
 import { listLines } from "./groups.ts";
 
 /** Each takes a request of its own. */
@@ -109,7 +108,6 @@ function quoteStart(text: string, commandForAll: string): string {
   return `${quoteExactly(start)}\nThis is only the start of its ${lines}. To read it all: ${commandForAll}`;
 }
 
-/** What is approved must be seen: an escape sequence that was dropped would take the text inside it along. */
 function quoteExactly(text: string): string {
   return quote(withVisibleControls(text));
 }

@@ -1,8 +1,8 @@
 // How the terminal shows a found list: one group that stands for its items.
 import { itemId } from "../../schema/swarm/compiled.ts";
 import type { SubTaskOverview } from "../../schema/swarm/swarm.ts";
-import { oneLine } from "../../schema/text.ts";
-import { printable, withVisibleControls } from "../terminal.ts";
+import { oneLine, withVisibleControls } from "../../schema/text.ts";
+import { printable } from "../terminal.ts";
 
 /** The items that an open group shows, in this order. The others are only counted. */
 const STATES_SHOWN = ["asking", "failed", "timed_out", "running", "pending", "blocked"];

@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import { type ShownStatus, statusLabel } from "../../schema/swarm/wording.ts";
+import { withVisibleControls } from "../../schema/text.ts";
 import { plainText } from "../format.ts";
 
 export function Heading({ title, children }: { title: string; children?: ComponentChildren }): VNode {
@@ -59,7 +60,13 @@ export function Facts({ of, kind = "facts" }: { of: Record<string, ComponentChil
   );
 }
 
-export function Block({ title, text }: { title: string; text: string | null | undefined }): VNode | null {
+interface BlockProps {
+  title: string;
+  text: string | null | undefined;
+}
+
+/** For output, which is shown without a terminal's codes. */
+export function Block({ title, text }: BlockProps): VNode | null {
   if (!text) return null;
   return (
     <section>
@@ -67,4 +74,9 @@ export function Block({ title, text }: { title: string; text: string | null | un
       <pre>{plainText(text)}</pre>
     </section>
   );
+}
+
+/** For what will be run, or told to an agent. Nothing of it is left out. */
+export function ExactBlock({ title, text }: BlockProps): VNode {
+  return <Block title={title} text={text && withVisibleControls(text)} />;
 }

@@ -7,7 +7,7 @@ import { awaitsApproval, outputLines, resultText, shownStatus, verdictLabel } fr
 import { Disclosure } from "../parts/disclosure.tsx";
 import { usePortion } from "../parts/more.tsx";
 import { Loaded } from "../parts/states.tsx";
-import { Block, SubtaskStatus } from "../parts/text.tsx";
+import { Block, ExactBlock, SubtaskStatus } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
 import { Approval, type CommandProps } from "./commands.tsx";
@@ -94,7 +94,7 @@ function Task({ swarm, subtask }: SubtaskProps): VNode {
   const resource = useResource(holdKey(subtask), () => client.subtask(swarm.id, subtask.id), pollWhileHeld);
   return (
     <Loaded resource={resource}>
-      {({ run, instruction }) => <Block title={run ? "Command" : "Instruction"} text={run ?? instruction} />}
+      {({ run, instruction }) => <ExactBlock title={run ? "Command" : "Instruction"} text={run ?? instruction} />}
     </Loaded>
   );
 }
@@ -152,7 +152,7 @@ function Work({ swarm, subtask: { id, status, attempts, skipped, result } }: Sub
         {(whole) => (
           <>
             <Block title="Result" text={resultText(whole.result)} />
-            <Block title="Outputs" text={outputLines(whole.result).join("\n")} />
+            <ExactBlock title="Outputs" text={outputLines(whole.result).join("\n")} />
           </>
         )}
       </Loaded>

@@ -1,9 +1,11 @@
 // A group's list: as a person approves it, and then as the subtasks that were made of it.
+
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { plural } from "../../schema/format.ts";
 import type { SubTaskOverview } from "../../schema/swarm/swarm.ts";
 import { type ShownStatus, shownStatus, statusLabel } from "../../schema/swarm/wording.ts";
+import { withVisibleControls } from "../../schema/text.ts";
 import { count } from "../format.ts";
 import { usePortion } from "../parts/more.tsx";
 import { SubtaskStatus } from "../parts/text.tsx";
@@ -11,7 +13,7 @@ import { countStatuses } from "./groups.ts";
 
 const FIRST_ITEMS = 50;
 
-/** Nothing is cut or cleaned: each item is shown as its subtask will get it. */
+/** Nothing is cut or dropped: a person sees all that each subtask will get. */
 export function FoundList({ list }: { list: readonly string[] }): VNode {
   const { shown, more } = usePortion(list.length, FIRST_ITEMS, "items");
   return (
@@ -19,7 +21,7 @@ export function FoundList({ list }: { list: readonly string[] }): VNode {
       <h3>{list.length === 0 ? "The list is empty" : `The list has ${plural(list.length, "item")}`}</h3>
       <ol>
         {list.slice(0, shown).map((item, index) => (
-          <li key={index}>{item}</li>
+          <li key={index}>{withVisibleControls(item)}</li>
         ))}
       </ol>
       {more}

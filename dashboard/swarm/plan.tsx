@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { Loaded } from "../parts/states.tsx";
-import { Block } from "../parts/text.tsx";
+import { ExactBlock } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { useClient } from "../session.ts";
 
@@ -19,7 +19,7 @@ export function Plan({ swarm, attempts }: PlanProps): VNode {
       {({ subtasks }) =>
         subtasks.map(({ id, instruction, agent, dependencies = [] }) => {
           const title = [id, agent && `by ${agent}`, dependencies.length > 0 && `after ${dependencies.join(", ")}`];
-          return <Block key={id} title={title.filter(Boolean).join(" · ")} text={instruction} />;
+          return <ExactBlock key={id} title={title.filter(Boolean).join(" · ")} text={instruction} />;
         })
       }
     </Loaded>

@@ -14,9 +14,10 @@ import {
   unknownListLabel,
   verdictLabel,
 } from "../../schema/swarm/wording.ts";
+import { withVisibleControls } from "../../schema/text.ts";
 import { useMay } from "../access.ts";
 import { Loaded } from "../parts/states.tsx";
-import { Block, Facts, SubtaskStatus } from "../parts/text.tsx";
+import { ExactBlock, Facts, SubtaskStatus } from "../parts/text.tsx";
 import { useResource } from "../resource.ts";
 import { link } from "../route.ts";
 import { useClient } from "../session.ts";
@@ -110,14 +111,14 @@ export function SubtaskDetail({ swarm, subtask, linkTo, onChange }: SubtaskProps
             {whole.item !== null && (
               <section>
                 <h3>Item</h3>
-                <pre>{whole.item}</pre>
+                <pre>{withVisibleControls(whole.item)}</pre>
               </section>
             )}
             {items.length > 0 && <Items group={id} items={items} list={whole.items ?? []} linkTo={linkTo} />}
             {showsRounds && <Rounds swarm={swarm.id} subtask={id} rounds={rounds} />}
-            <Block title="Instruction" text={whole.instruction === whole.run ? null : whole.instruction} />
-            <Block title="Command" text={whole.run} />
-            <Block title="Check" text={whole.check} />
+            <ExactBlock title="Instruction" text={whole.instruction === whole.run ? null : whole.instruction} />
+            <ExactBlock title="Command" text={whole.run} />
+            <ExactBlock title="Check" text={whole.check} />
             <Attempts swarm={swarm} attempts={whole.attempt_history} namesRounds={showsRounds} />
           </>
         )}

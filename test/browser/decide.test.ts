@@ -33,6 +33,13 @@ const held = (id) => ({ ...task(id), approval: true });
 const assigned = (runner, id, round) =>
   until(() => runner.seen.find((each) => each.subtask.id === id && each.round === round));
 
+test("an approval shows all of a command, also what an escape sequence would hide", async () => {
+  const { swarm } = await start([{ id: "a", run: "true \u001b]0;touch hidden\u0007 \u202e", approval: true }]);
+  const page = await openDashboard(browser, server, `swarms/${swarm.id}`);
+  const shown = await page.getByLabel("Approval of").locator("pre").textContent();
+  expect(shown).toBe("true \\u001b]0;touch hidden\\u0007 \\u202e");
+});
+
 describe.each([
   ["desktop", {}],
   ["phone", { ...PHONE, hasTouch: true, colorScheme: "dark" }],

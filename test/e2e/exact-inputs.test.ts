@@ -27,12 +27,13 @@ await deployDirectory(new Client(server.url, ADMIN_TOKEN), folder(templates), { 
 const post = (route, body) => server.expectStatus(201, "POST", route, body);
 
 test("a payload's numbers arrive as sent, and so does a saved delivery's in a trial", async () => {
-  const body = `{"id":${ID},"more":{"version":3.10}}`;
+  const body = `{"id":${ID},"more":{"version":3.10},"title":"a\u202e\u009b2J"}`;
   const { swarms, delivery } = (await server.hook("/hooks/show", body, signedHeaders(SECRET, "one", body))).json;
   const env = { INPUTS: "3.10 1.50", EVENT: `${ID} {"version":3.10}` };
   expect((await server.get(`/v1/swarms/${swarms[0]}`)).subtasks[0].env).toEqual(env);
 
   const saved = await swarmdex(["deliveries", "show", delivery, "--payload"], { env: server.env });
+  expect(saved.stdout).toContain('"title": "a\\u202e\\u009b2J"');
   const file = path.join(folder({ "event.json": saved.stdout }), "event.json");
   const tried = await swarmdex(["trigger", "test", file, "--webhook", "show", "--json"], { env: server.env });
   expect(JSON.parse(tried.stdout).templates[0].start.plan.subtasks[0].env).toEqual(env);

@@ -68,6 +68,12 @@ test("a merge that failed `verify` has a log and can be checked out", async () =
   expect((await cli("logs", id, "typo")).stderr).toBe('error: The swarm has no subtask "typo"');
 });
 
+test("status shows all of a held command, also what an escape sequence would hide", async () => {
+  const subtasks = [{ id: "a", run: "true \u001b]0;touch hidden\u0007", approval: true }];
+  const { id } = await server.submit({ pool: newPool(), subtasks });
+  expect((await cli("status", id, "a")).stdout).toContain("true \\u001b]0;touch hidden\\u0007");
+});
+
 test("logs -f waits for the start, and goes on through a second attempt", async () => {
   const pool = newPool();
   const { id } = await server.submit({ pool, subtasks: [task("a")] });

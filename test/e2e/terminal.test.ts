@@ -39,6 +39,9 @@ test("an approval shows all the work before it, hides nothing in an escape seque
   const swarm = await swarmOn(run);
   expect(swarm.subtasks.slice(2).map(({ status }) => status)).toEqual(["completed", "blocked"]);
   expect(run.screen()).toContain(`swarmdex approve ${swarm.id} other`);
+
+  // The approval names this command for a diff that is too long to show.
+  await startOnTerminal(["diff", swarm.id, "a"], { env }).shows(/\+\\u001b\]0;hidden\\u0007/);
 });
 
 test("a prompt goes away when someone decides elsewhere, and no rejects", async () => {
