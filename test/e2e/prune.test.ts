@@ -40,6 +40,8 @@ test("prune keeps work that is in no branch, until its swarm is named", async ()
   expect(refsOf(abandoned)).toContain(resultOf(abandoned).ref);
   expect(git(repo.checkout, "for-each-ref", "--format=%(refname)")).toBe("refs/heads/main");
 
+  // The server knows this swarm, so the flag does not apply to it.
+  expect((await prune("--older-than", 0, "--unknown", failed.id)).removed).toEqual([]);
   expect((await prune(failed.id)).removed).toMatchObject([{ swarm: failed.id, reason: "named" }]);
   expect(refsOf(failed)).toBe("");
   expect(refsOf(squashed)).not.toBe("");
