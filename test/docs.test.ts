@@ -30,7 +30,11 @@ test.each(blocks("yaml").filter(([, text]) => /^[^#]/m.test(text.trim())))(
     const bytes = Buffer.from(whole.replace(/url: \.\S*/, "url: /sample"));
     if (/^(?:on|inputs):/m.test(whole))
       expect(readTemplateFile("swarms/example.yaml", bytes)).toMatchObject({ status: "loaded" });
-    else expect(() => checkGraph(planIn(parseSwarmFile(bytes, page), page), page)).not.toThrow();
+    else {
+      const plan = planIn(parseSwarmFile(bytes, page), page);
+      // `run` gives a swarm that names no repository the one that it is run in.
+      expect(() => checkGraph({ repo: { url: "/sample" }, ...plan }, page)).not.toThrow();
+    }
   },
 );
 
