@@ -18,6 +18,11 @@ function fetchOrFail(url: string, init: RequestInit): Promise<Response> {
   });
 }
 
+/** Whether commands go to a server. Without one, swarms run and are kept on this machine. */
+export function usesServer(): boolean {
+  return Boolean(process.env.SWARMDEX_URL);
+}
+
 export function clientFromEnv(env: NodeJS.ProcessEnv = process.env): Client {
   const url = env.SWARMDEX_URL?.trim();
   const token = env.SWARMDEX_TOKEN?.trim();

@@ -48,6 +48,11 @@ export function parseDollars(text: string): number {
   throw new InvalidArgumentError("Expected an amount in dollars above 0, such as 2.50.");
 }
 
+/** For a flag that can be repeated. */
+export function addText(text: string, earlier: string[] = []): string[] {
+  return [...earlier, parseText(text)];
+}
+
 /** For a flag that takes names with commas, and can be repeated. */
 export function addNames(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(/[\s,]+/).filter(Boolean)];

@@ -7,6 +7,10 @@ import { UserError } from "./user-error.ts";
 const MOST_PIPED_BYTES = 1024 * 1024;
 const TYPE_AHEAD_MS = 200;
 
+export function isPersonAtTerminal(): boolean {
+  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
+}
+
 export async function readPipedText(): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;

@@ -378,7 +378,7 @@ export class Client extends Connection {
   }
 
   template(name: string, query: Layers = {}): Promise<SingleTemplate> {
-    return this.request("GET", `/v1/templates/${encodeURIComponent(name)}`, { query, schema: singleTemplateSchema });
+    return this.request("GET", pathOf("templates", name), { query, schema: singleTemplateSchema });
   }
 
   startTemplate(
@@ -451,9 +451,5 @@ export class Client extends Connection {
   /** Whether the Worker has credentials for a forge, and whether they reach `repository` (owner/name) or a git `url`. */
   checkForge(forge: ForgeName, query: { repository?: string; url?: string } = {}): Promise<ForgeCheck> {
     return this.request("GET", pathOf(forge), { query, schema: forgeCheckSchema });
-  }
-
-  checkGithub(repository?: string): Promise<ForgeCheck> {
-    return this.checkForge("github", { repository });
   }
 }

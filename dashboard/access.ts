@@ -1,7 +1,7 @@
 // What the signed-in token may do, so that a page offers only what the server would accept.
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { grantsLayer, hasDeployScope } from "../schema/access.ts";
+import { grantsLayer, hasScope } from "../schema/access.ts";
 import { type Identity, LOCAL_IDENTITY } from "../schema/diagnosis.ts";
 
 /** `submit` is to start a swarm or a template, and to approve, reject, answer, revise, retry or cancel. */
@@ -11,12 +11,12 @@ type Action = "submit" | "replay" | { deploy: string };
 export const IdentityContext = createContext<Identity | undefined>(undefined);
 
 function allows({ scopes, pools, layers }: Identity, action: Action): boolean {
-  const maySubmit = scopes.includes("submit") || scopes.includes("admin");
+  const maySubmit = hasScope({ scopes }, "submit");
   if (action === "submit") return maySubmit;
   // Deliveries and layers are shared by all pools.
   if (pools !== null) return false;
   if (action === "replay") return maySubmit;
-  return hasDeployScope(scopes) && grantsLayer(layers, action.deploy);
+  return hasScope({ scopes }, "deploy") && grantsLayer(layers, action.deploy);
 }
 
 /** Whether to offer an action: `useMay("submit")`, `useMay("replay")` or `useMay({ deploy: layer })`. */

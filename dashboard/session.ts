@@ -1,7 +1,9 @@
 // Who is signed in: the token, how it gets here, and the client that uses it.
+
 import { createContext } from "preact";
 import { useContext, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Client } from "../client/client.ts";
+import { hasScope } from "../schema/access.ts";
 import type { Identity } from "../schema/diagnosis.ts";
 import { tokenInFragment } from "../schema/sign-in-link.ts";
 import { messageOf } from "../schema/text.ts";
@@ -27,7 +29,7 @@ export interface Session {
 async function checkToken(token: string): Promise<void> {
   if (!/^[!-~]+$/.test(token)) throw new Error("A token has no spaces, and only ASCII characters");
   const { name, scopes } = await new Client(location.origin, token, { fetch: fetchWithPatience }).whoami();
-  if (scopes.includes("read") || scopes.includes("admin")) return;
+  if (hasScope({ scopes }, "read")) return;
   throw new Error(`The token "${name}" lacks the "read" scope`);
 }
 

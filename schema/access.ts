@@ -30,8 +30,9 @@ export function grantsLayer(layers: readonly string[] | null, wanted: string): b
   return layers.some((own) => own === wanted || (own.endsWith("*") && wanted.startsWith(own.slice(0, -1))));
 }
 
-export function hasDeployScope(scopes: readonly Scope[]): boolean {
-  return scopes.includes("deploy") || scopes.includes("admin");
+/** The `admin` scope includes all the others. */
+export function hasScope({ scopes }: { scopes: readonly Scope[] }, scope: Scope): boolean {
+  return scopes.includes(scope) || scopes.includes("admin");
 }
 
 export const tokenRequestSchema = z

@@ -1,9 +1,11 @@
 // What `swarmdex agents` and `swarmdex skills` share: their options, and how they show a layer.
+
 import type { Command } from "commander";
 import type { Client, Layers } from "../../client/client.ts";
 import { type ListedSkill, selectionOf } from "../../schema/catalog/catalog.ts";
 import { findUnknownLayers } from "../../schema/catalog/unknown-layers.ts";
 import { parseCount } from "../flag-values.ts";
+import { readPages } from "../pages.ts";
 import { say } from "../terminal.ts";
 import { parseLayer } from "./layer.ts";
 
@@ -35,6 +37,21 @@ export function searchFor(
     project: (options.project ?? selected.project) || undefined,
   };
   return { query, limit: options.limit ?? (q ? MATCHES_SHOWN : Number.POSITIVE_INFINITY) };
+}
+
+/** As `readPages`, but all pages are of the first one's version, so a deploy in between mixes nothing. */
+export function readCatalog<Page extends { version: string; next_cursor: string | null }, Item>(
+  limit: number,
+  read: (page: { limit: number; cursor?: string; version?: string }) => Promise<Page>,
+  itemsOf: (page: Page) => Item[],
+): Promise<{ items: Item[]; last: Page }> {
+  let version: string | undefined;
+  async function readSameVersion(query: { limit: number; cursor?: string }): Promise<Page> {
+    const page = await read({ ...query, version });
+    version = page.version;
+    return page;
+  }
+  return readPages(limit, readSameVersion, itemsOf);
 }
 
 /** No error, since the list is what a swarm with these layers gets, and most users have no layer of their own. */

@@ -1,11 +1,17 @@
 import { Command } from "commander";
 import type { Client } from "../../client/client.ts";
-import type { ListedAgent } from "../../schema/catalog/catalog.ts";
 import { summarize } from "../../schema/catalog/summary.ts";
 import { formatCost } from "../../schema/format.ts";
-import { formatCount, LIMITS } from "../../schema/limits.ts";
+import { formatCount } from "../../schema/limits.ts";
 import type { UsageTotals } from "../../schema/swarm/agent-usage.ts";
-import { describeLayer, type ListOptions, sayUnknownLayers, searchFor, withListOptions } from "../catalog/listing.ts";
+import {
+  describeLayer,
+  type ListOptions,
+  readCatalog,
+  sayUnknownLayers,
+  searchFor,
+  withListOptions,
+} from "../catalog/listing.ts";
 import { clientFromEnv } from "../client.ts";
 import { table } from "../columns.ts";
 import { parseCount, parseText } from "../flag-values.ts";
@@ -32,21 +38,17 @@ async function list(words: string[], options: Options): Promise<void> {
   }
   const { query, limit } = searchFor(q, options);
   const client = clientFromEnv();
-  const agents: ListedAgent[] = [];
-  const readPage = (cursor?: string): ReturnType<Client["agents"]> =>
-    client.agents({ ...query, cursor, limit: Math.min(limit - agents.length, LIMITS.pageSize) });
-  let page = await readPage();
-  agents.push(...page.agents);
-  while (page.next_cursor && agents.length < limit) {
-    page = await readPage(page.next_cursor);
-    agents.push(...page.agents);
-  }
+  const { items: agents, last } = await readCatalog(
+    limit,
+    (page) => client.agents({ ...query, ...page }),
+    (page) => page.agents,
+  );
   await sayUnknownLayers(client, query);
   const usage = options.usage || options.days ? await usageByName(client, options.days) : null;
   const usageOf = (name: string): Figures => usage?.get(name) ?? UNUSED;
   if (options.json) {
     const shown = usage ? agents.map((agent) => ({ ...agent, usage: usageOf(agent.name) })) : agents;
-    return printJson({ ...page, agents: shown });
+    return printJson({ ...last, agents: shown });
   }
   if (agents.length === 0) return say(`No agent matches "${q}"`);
   const heading = ["NAME", "LAYER", ...(usage ? USAGE_HEADING : ["SUMMARY"])];
@@ -56,7 +58,7 @@ async function list(words: string[], options: Options): Promise<void> {
     ...(usage ? usageCells(usageOf(agent.name)) : [summarize(agent.description, 80)]),
   ]);
   print(table([heading, ...rows]).join("\n"));
-  if (page.next_cursor) say("There are more: raise --limit");
+  if (last.next_cursor) say("There are more: raise --limit");
 }
 
 async function usageByName(client: Client, days: number | undefined): Promise<Map<string, Figures>> {

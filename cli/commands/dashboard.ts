@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Command } from "commander";
 import { signInLink } from "../../schema/sign-in-link.ts";
-import { clientFromEnv } from "../client.ts";
+import { clientFromEnv, usesServer } from "../client.ts";
 import { parsePort } from "../flag-values.ts";
 import { watchInterrupts } from "../interrupt.ts";
 import { print, printJson, say } from "../terminal.ts";
@@ -39,4 +39,4 @@ export const dashboardCommand: Command = new Command("dashboard")
   .description("print a link to the dashboard: the server's, or one served here for the local runs")
   .option("--port <port>", "without a server, the port to listen on; by default a free one", parsePort)
   .option("--json", "print the link as JSON")
-  .action((flags: DashboardFlags) => (process.env.SWARMDEX_URL ? linkToServer(flags) : serveLocalRuns(flags)));
+  .action((flags: DashboardFlags) => (usesServer() ? linkToServer(flags) : serveLocalRuns(flags)));

@@ -5,21 +5,12 @@ import { oneLine, withVisibleControls } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
 import { table, timeCell } from "../columns.ts";
 import { parseCount } from "../flag-values.ts";
+import { readPages } from "../pages.ts";
 import { print, printJson, say } from "../terminal.ts";
 
 /** A row for each template and handler that the delivery reached. */
-function rowsOf({
-  id,
-  received_at,
-  event,
-  action,
-  requester,
-  replay_of,
-  pending,
-  reason,
-  outcomes,
-  effects,
-}: TriggerDelivery): string[][] {
+function rowsOf(delivery: TriggerDelivery): string[][] {
+  const { id, received_at, event, action, requester, replay_of, pending, reason, outcomes, effects } = delivery;
   const head = [
     replay_of ? `${id} (replay of ${replay_of})` : id,
     timeCell(received_at),
@@ -46,7 +37,13 @@ deliveriesCommand
   .option("--limit <count>", "how many to list", parseCount, 20)
   .option("--json", "print JSON")
   .action(async ({ limit, json }: { limit: number; json?: boolean }) => {
-    const list = await clientFromEnv().deliveries({ limit });
+    const client = clientFromEnv();
+    const { items, last } = await readPages(
+      limit,
+      (page) => client.deliveries(page),
+      (page) => page.deliveries,
+    );
+    const list = { ...last, deliveries: items };
     if (json) return printJson(list);
     if (list.deliveries.length === 0) return say("Nothing has come yet. A request with a bad signature is not listed");
     printTable(list.deliveries);

@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { Client } from "../../client/client.ts";
 import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/executors/registry.ts";
 import type { Plan } from "../../schema/swarm/plan.ts";
-import { clientFromEnv } from "../client.ts";
+import { clientFromEnv, usesServer } from "../client.ts";
 import { executorOptions, flagsOfExecutor, readExecutorFlags } from "../executor-flags.ts";
 import { parseCapacity, parseDollars, parseNumber, parseText } from "../flag-values.ts";
 import { watchInterrupts } from "../interrupt.ts";
@@ -10,7 +10,7 @@ import { type ProvisionFlags, provisionOptions } from "../provision-flags.ts";
 import { planForAgent } from "../run/delegate.ts";
 import { refuseSettings, type SettingFlags, withSettings } from "../run/settings.ts";
 import { leavesRepoOut, type NamedStart, previewPlan, runPlan } from "../run/submit.ts";
-import { refuseSandboxFlags, type SandboxFlags, sandboxOptions } from "../sandbox-flags.ts";
+import { type SandboxFlags, sandboxOptions } from "../sandbox-flags.ts";
 import { UserError } from "../user-error.ts";
 
 interface Flags extends SettingFlags, SandboxFlags, ProvisionFlags {
@@ -28,7 +28,7 @@ interface Flags extends SettingFlags, SandboxFlags, ProvisionFlags {
 }
 
 const EXECUTOR_OPTIONS = executorOptions();
-const RUNNER_OPTIONS = [...provisionOptions(), ...EXECUTOR_OPTIONS];
+const RUNNER_OPTIONS = [...sandboxOptions(), ...provisionOptions(), ...EXECUTOR_OPTIONS];
 
 /** A name that is given twice makes a list. */
 function addInput(text: string, earlier: Flags["input"] = {}): Flags["input"] {
@@ -56,15 +56,15 @@ function refuseMixedFlags(target: string | undefined, flags: Flags): void {
   if (target === undefined && flags.input) throw new UserError("--input is for a template, and has no use with --goal");
 }
 
-/** On a server, each runner's owner decides these. */
+/** On a server, each runner's owner decides these. Whoever gave one here would count on what it cannot do. */
 function refuseRunnerFlags(command: Command): void {
-  const given = RUNNER_OPTIONS.find((option) => command.getOptionValue(option.attributeName()) !== undefined);
+  const given = RUNNER_OPTIONS.find((option) => command.getOptionValueSource(option.attributeName()) === "cli");
   if (!given) return;
   throw new UserError(`${given.long} is for a local run, and SWARMDEX_URL is set. Give it to \`swarmdex runner\``);
 }
 
 function refuseDetach({ planOnly }: Flags): void {
-  if (!process.env.SWARMDEX_URL) {
+  if (!usesServer()) {
     throw new UserError(
       "--detach needs a server to go on with the swarm, and SWARMDEX_URL is not set. " +
         "A local run works only while its command does. `swarmdex serve` starts a server",
@@ -78,10 +78,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
   if (flags.detach) refuseDetach(flags);
   const { agent, project } = flags;
   const target = agent === undefined ? argument : undefined;
-  if (process.env.SWARMDEX_URL) {
-    refuseSandboxFlags(flags);
-    refuseRunnerFlags(command);
-  }
+  if (usesServer()) refuseRunnerFlags(command);
   const { findTemplateFile, isTemplateName, planOfFile, repoFrom } = await import("../run/target.ts");
   const { noteUncommittedIn, repoAtOrigin } = await import("../run/implied-repo.ts");
   const start = { inputs: flags.input, repo: repoFrom(flags) };
@@ -91,7 +88,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
     if (!flags.dryRun) await runPlan(client, plan, preview, options);
   };
   const isName = target !== undefined && isTemplateName(target);
-  if (isName && process.env.SWARMDEX_URL) {
+  if (isName && usesServer()) {
     refuseSettings(target, flags);
     const client = clientFromEnv();
     const repoIsImplied = !start.repo && (await leavesRepoOut(client, target, project));
@@ -104,7 +101,7 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
   const written = target === undefined ? { ...fromFlags, repo: start.repo } : await planOfFile(file, start);
   const plan = withSettings({ ...written, ...(project && { project }) }, flags);
   await noteUncommittedIn(plan.repo);
-  if (!process.env.SWARMDEX_URL) {
+  if (!usesServer()) {
     const { runLocally } = await import("../run/local.ts");
     const executorFlags = flagsOfExecutor(flags.executor, readExecutorFlags(command, EXECUTOR_OPTIONS));
     return runLocally(plan, file, { ...flags, executorFlags, interrupted: watchInterrupts() });
@@ -155,4 +152,4 @@ export const runCommand: Command = new Command("run")
       .default(DEFAULT_AGENT_EXECUTOR),
   )
   .action(run);
-for (const option of [...sandboxOptions(), ...RUNNER_OPTIONS]) runCommand.addOption(option);
+for (const option of RUNNER_OPTIONS) runCommand.addOption(option);

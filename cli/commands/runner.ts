@@ -5,7 +5,7 @@ import { Command, Option } from "commander";
 import { AGENT_EXECUTOR_NAMES, DEFAULT_AGENT_EXECUTOR } from "../../runner/executors/registry.ts";
 import { clientFromEnv } from "../client.ts";
 import { executorOptions, programOptions, readExecutorFlags } from "../executor-flags.ts";
-import { addNames, parseCapacity, parsePort } from "../flag-values.ts";
+import { addNames, addText, parseCapacity, parsePort, parseText } from "../flag-values.ts";
 import { type ProvisionFlags, provisionOptions } from "../provision-flags.ts";
 import { type SandboxFlags, sandboxOptions, sandboxSettings } from "../sandbox-flags.ts";
 import { stateHome } from "../state-home.ts";
@@ -31,10 +31,6 @@ interface Flags extends SandboxFlags, ProvisionFlags {
 /** Unlike `addNames`, it replaces the default and what an earlier flag gave. */
 function names(text: string): string[] {
   return [...new Set(addNames(text))];
-}
-
-function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }
 
 async function work(flags: Flags, command: Command): Promise<void> {
@@ -82,15 +78,19 @@ export const runnerCommand: Command = new Command("runner")
       "this machine's name",
     ),
   )
-  .option("--dir <dir>", "folder for clones and worktrees (default: ~/.local/state/swarmdex/runners/NAME@POOL)")
+  .option(
+    "--dir <dir>",
+    "folder for clones and worktrees (default: ~/.local/state/swarmdex/runners/NAME@POOL)",
+    parseText,
+  )
   .option("--listen <port>", "take webhooks on this port (0: any) in place of dialling out", parsePort)
   .option("--host <address>", "address to listen on", "127.0.0.1")
   .option("--url <url>", "where the server reaches that port, such as a tunnel's address")
-  .option("--repo <url>", "a repository to serve; repeatable", repeated)
+  .option("--repo <url>", "a repository to serve; repeatable", addText)
   .option("--executors <names>", EXECUTORS_HELP, names, [DEFAULT_AGENT_EXECUTOR])
   .option("--capacity <count>", "attempts at once", parseCapacity, 4)
-  .option("--label <label>", "a label that subtasks can ask for; repeatable", repeated)
+  .option("--label <label>", "a label that subtasks can ask for; repeatable", addText)
   .option("--pool <pool>", "the pool to join", "default")
-  .option("--model <[executor:]tier=id>", "this runner's model for primary, small or reasoning; repeatable", repeated)
+  .option("--model <[executor:]tier=id>", "this runner's model for primary, small or reasoning; repeatable", addText)
   .action(work);
 for (const option of [...provisionOptions(), ...sandboxOptions(), ...EXECUTOR_OPTIONS]) runnerCommand.addOption(option);

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { hasDeployScope, type Token, tokenRequestSchema } from "../../schema/access.ts";
+import { hasScope, type Token, tokenRequestSchema } from "../../schema/access.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { clientFromEnv } from "../client.ts";
 import { table } from "../columns.ts";
@@ -11,31 +11,30 @@ interface Flags {
   json?: boolean;
 }
 
-function caveats({ scopes, pools, layers }: Token): string[] {
-  const cannotFollow = scopes.includes("submit") && !scopes.includes("read") && !scopes.includes("admin");
+interface CreateFlags extends Flags {
+  scopes: string[];
+  pools?: string[];
+  layers?: string[];
+  expires?: string;
+}
+
+function caveats(token: Token): string[] {
+  const { scopes, pools, layers } = token;
+  const cannotFollow = hasScope(token, "submit") && !hasScope(token, "read");
   return [
     ...(cannotFollow ? ['`swarmdex run` needs the "read" scope too, to preview and follow its swarm'] : []),
     ...(pools && scopes.includes("deploy") ? ["A token that is limited to pools cannot deploy"] : []),
-    ...(layers?.length && !hasDeployScope(scopes) ? ['--layers has no effect without the "deploy" scope'] : []),
+    ...(layers?.length && !hasScope(token, "deploy") ? ['--layers has no effect without the "deploy" scope'] : []),
   ];
 }
 
-async function create(
-  name: string,
-  {
-    scopes,
-    pools,
-    layers,
-    expires,
-    json,
-  }: Flags & { scopes: string[]; pools?: string[]; layers?: string[]; expires?: string },
-): Promise<void> {
+async function create(name: string, { scopes, pools, layers, expires, json }: CreateFlags): Promise<void> {
   const { data: body, error } = tokenRequestSchema.safeParse({ name, scopes, pools, layers, expires_at: expires });
   if (error) throw new UserError(describeIssues(error));
   const created = await clientFromEnv().createToken(body);
   say(`Created the token ${created.name} (${created.id}). It is shown only this once`);
   if (created.expires_at) say(`It expires at ${created.expires_at}`);
-  if (hasDeployScope(created.scopes) && !created.pools)
+  if (hasScope(created, "deploy") && !created.pools)
     say(`It may deploy ${created.layers?.join(", ") ?? "every layer"}`);
   for (const caveat of caveats(created)) say(`warning: ${caveat}`);
   if (json) printJson(created);

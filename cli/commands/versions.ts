@@ -4,6 +4,7 @@ import { layerOption, parseLayer } from "../catalog/layer.ts";
 import { clientFromEnv } from "../client.ts";
 import { table, timeCell } from "../columns.ts";
 import { parseCount } from "../flag-values.ts";
+import { readPages } from "../pages.ts";
 import { print, printJson, say } from "../terminal.ts";
 
 export const versionsCommand: Command = new Command("versions")
@@ -12,7 +13,13 @@ export const versionsCommand: Command = new Command("versions")
   .option("--limit <count>", "how many to list", parseCount, 20)
   .option("--json", "print JSON")
   .action(async ({ layer, limit, json }: { layer: string; limit: number; json?: boolean }) => {
-    const list = await clientFromEnv().versions(parseLayer(layer), { limit });
+    const client = clientFromEnv();
+    const { items, last } = await readPages(
+      limit,
+      (page) => client.versions(parseLayer(layer), page),
+      (page) => page.versions,
+    );
+    const list = { ...last, versions: items };
     if (json) return printJson(list);
     if (list.versions.length === 0) return say(`Nothing was ever deployed to ${list.layer}`);
     const rows = list.versions.map(({ number, layer_version, commit, restores, created_by, created_at }, position) => [

@@ -1,10 +1,10 @@
 import type { Client } from "../../client/client.ts";
 import { ApiError, UnreachableError } from "../../client/errors.ts";
-import type { Scope } from "../../schema/access.ts";
+import { hasScope, type Scope } from "../../schema/access.ts";
 import type { Identity } from "../../schema/diagnosis.ts";
 import { FORGE_NAMES } from "../../schema/forges.ts";
 import { messageOf } from "../../schema/text.ts";
-import { clientFromEnv } from "../client.ts";
+import { clientFromEnv, usesServer } from "../client.ts";
 import { type Finding, failed, ok, skipped, warning } from "./finding.ts";
 import { checkForge, type ForgeTargets } from "./forge.ts";
 
@@ -13,7 +13,7 @@ const NEW_TOKEN = "Set SWARMDEX_TOKEN to one from an admin: swarmdex token creat
 
 /** The server, the token, and what can be asked with it. */
 export async function checkServer(targets: ForgeTargets): Promise<Finding[]> {
-  if (!process.env.SWARMDEX_URL?.trim()) {
+  if (!usesServer()) {
     return [skipped("server", "SWARMDEX_URL is not set, so `swarmdex run` works on this machine alone")];
   }
   let client: Client;
@@ -33,7 +33,7 @@ export async function checkServer(targets: ForgeTargets): Promise<Finding[]> {
     return isRefused ? [answers, failed("token", error.message, NEW_TOKEN)] : [describeFailure("server", error)];
   }
   const ask = async (check: string, scope: Scope, how: () => Promise<Finding>): Promise<Finding> =>
-    may(identity, scope)
+    hasScope(identity, scope)
       ? how().catch((error: unknown) => describeFailure(check, error))
       : skipped(check, `It takes a token with the "${scope}" scope`);
   const rest = await Promise.all([
@@ -42,10 +42,6 @@ export async function checkServer(targets: ForgeTargets): Promise<Finding[]> {
     ...FORGE_NAMES.map((forge) => ask(forge, "admin", () => checkForge(client, forge, targets))),
   ]);
   return [answers, describeToken(identity), ...rest];
-}
-
-function may({ scopes }: Identity, scope: Scope): boolean {
-  return scopes.includes(scope) || scopes.includes("admin");
 }
 
 function describeFailure(check: string, error: unknown): Finding {
@@ -66,9 +62,10 @@ function describeToken(identity: Identity): Finding {
   const { name, scopes, pools, layers, expires_at } = identity;
   const where = pools ? ` in the pools ${pools.join(", ")}` : "";
   const until = expires_at ? ` until ${expires_at}` : "";
-  const deploys = may(identity, "deploy") && !pools ? `, and may deploy ${layers?.join(", ") ?? "every layer"}` : "";
+  const deploys =
+    hasScope(identity, "deploy") && !pools ? `, and may deploy ${layers?.join(", ") ?? "every layer"}` : "";
   const detail = `"${name}" has the scopes ${scopes.join(", ")}${where}${until}${deploys}`;
-  return may(identity, "submit") && !may(identity, "read")
+  return hasScope(identity, "submit") && !hasScope(identity, "read")
     ? warning("token", `${detail}, and \`swarmdex run\` needs read too`, NEW_TOKEN)
     : ok("token", detail);
 }

@@ -4,7 +4,7 @@ import { Git } from "../../runner/git/git.ts";
 import { Remote } from "../../runner/git/remote.ts";
 import { plural } from "../../schema/format.ts";
 import { ATTEMPT_REF_PREFIX } from "../../schema/git.ts";
-import { clientFromEnv } from "../client.ts";
+import { clientFromEnv, usesServer } from "../client.ts";
 import { table } from "../columns.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
@@ -36,7 +36,7 @@ function groupBySwarm(listed: ReadonlyMap<string, string>): Map<string, Map<stri
 }
 
 export async function prune(chosen: string[], flags: PruneFlags): Promise<void> {
-  const client = process.env.SWARMDEX_URL ? clientFromEnv() : null;
+  const client = usesServer() ? clientFromEnv() : null;
   const git = new Git(process.cwd());
   if ((await git.ask(["rev-parse", "--git-dir"])).exitCode !== 0) {
     throw new UserError("Run this inside a clone of the repository to prune");

@@ -1,10 +1,10 @@
 // Where a command finds swarms: on the server that SWARMDEX_URL names, or else among this repository's local runs.
-import { clientFromEnv } from "../client.ts";
+import { clientFromEnv, usesServer } from "../client.ts";
 import { swarmsOn } from "./on-server.ts";
 import type { Swarms } from "./swarms.ts";
 
 export async function findSwarms(): Promise<Swarms> {
-  if (process.env.SWARMDEX_URL) return swarmsOn(clientFromEnv());
+  if (usesServer()) return swarmsOn(clientFromEnv());
   return (await import("./local.ts")).localSwarms;
 }
 

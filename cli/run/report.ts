@@ -1,18 +1,11 @@
-// What `run`, `retry` and `status` print about a swarm that is previewed or has ended.
+// What `run`, `retry` and `status` print about a swarm that has ended.
 import type { Client } from "../../client/client.ts";
 import { formatCost, formatDuration, plural } from "../../schema/format.ts";
 import { formatCount } from "../../schema/limits.ts";
 import { itemId } from "../../schema/swarm/compiled.ts";
 import { itemsByGroup } from "../../schema/swarm/group-items.ts";
 import type { SubTask } from "../../schema/swarm/subtask.ts";
-import {
-  NOT_VERIFIED,
-  type Preview,
-  type PromptPreview,
-  type Stats,
-  type Swarm,
-  type SwarmOverview,
-} from "../../schema/swarm/swarm.ts";
+import { NOT_VERIFIED, type Stats, type Swarm, type SwarmOverview } from "../../schema/swarm/swarm.ts";
 import {
   conditionLabel,
   describeNextStep,
@@ -31,7 +24,6 @@ import {
 } from "../../schema/swarm/wording.ts";
 import { cutText, listSome, oneLine } from "../../schema/text.ts";
 import { firstLine, indent, quote, table } from "../columns.ts";
-import { describeUnknowns } from "../unknowns.ts";
 import { itemName } from "./groups.ts";
 
 const MOST_DETAILS = 20;
@@ -39,34 +31,6 @@ const FEEDBACK_BYTES = 2000;
 const TAIL_LINES = 20;
 const TAIL_LENGTH = 4000;
 const QUOTED_LENGTH = 1000;
-
-export function describeConfinement(confined: boolean): string[] {
-  return confined ? ["It is confined: what it runs on a runner needs a sandbox."] : [];
-}
-
-export function describePreview({ name, stages, confined, subtasks }: Preview): string {
-  const inOrder = subtasks.toSorted((a, b) => a.stage - b.stage);
-  const rows = inOrder.map((each) => [
-    String(each.stage),
-    each.for_each ? `${each.id}-*` : each.id,
-    each.agent ?? "(run)",
-    each.model ?? "-",
-    each.placement,
-    each.why,
-  ]);
-  const unknowns = inOrder.map((each) => [each.id, describeUnknowns(each)]).filter(([, text]) => text);
-  return [
-    `${oneLine(name)}: ${plural(subtasks.length, "subtask")} in ${plural(stages, "stage")}. Nothing was run.`,
-    ...describeConfinement(confined),
-    "",
-    ...table([["STAGE", "SUBTASK", "AGENT", "MODEL", "PLACEMENT", "WHY"], ...rows.map((row) => row.map(oneLine))]),
-    ...(unknowns.length > 0 ? ["", "Known only when it runs:", indent(table(unknowns).join("\n"))] : []),
-  ].join("\n");
-}
-
-export function describePrompt({ system, task }: PromptPreview): string {
-  return ["===== System prompt =====", system, "===== Task prompt =====", task.trimEnd()].join("\n");
-}
 
 export function describeHeadline(swarm: Swarm): string {
   const reason = swarm.reason ? `: ${firstLine(swarm.reason)}` : "";

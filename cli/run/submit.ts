@@ -10,17 +10,19 @@ import { awaitsAnswer, awaitsApproval } from "../../schema/swarm/wording.ts";
 import type { TemplateStart } from "../../schema/templates/api.ts";
 import { oneLine } from "../../schema/text.ts";
 import { orLostReader } from "../interrupt.ts";
+import { isPersonAtTerminal } from "../read-text.ts";
 import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 import { describeHeldList } from "./approval.ts";
 import { Board } from "./board.ts";
 import { printAgentResult } from "./delegate.ts";
 import { type FollowOptions, follow } from "./follow.ts";
-import { InPlace, isPersonAtTerminal } from "./in-place.ts";
 import { liveProgress } from "./live-progress.ts";
+import { PersonPrompts } from "./person-prompts.ts";
+import { describePreview, describePrompt } from "./preview.ts";
 import { plainProgress, waitingLines } from "./progress.ts";
 import { announceQuestions, describeOpenQuestion, waitsOnlyForDailyCap, waitsOnlyForPerson } from "./questions.ts";
-import { describeNextSteps, describeOutcome, describePreview, describePrompt } from "./report.ts";
+import { describeNextSteps, describeOutcome } from "./report.ts";
 import { withSavedWork } from "./saved-work.ts";
 
 export interface RunOptions extends FollowOptions {
@@ -106,16 +108,16 @@ export async function followToEnd(
   const live = process.stderr.isTTY && process.env.TERM !== "dumb";
   const progress = live ? liveProgress(new Board(started, agents)) : plainProgress(client, started);
   const interrupted = orLostReader(options.interrupted);
-  const inPlace = isPersonAtTerminal() ? new InPlace(client, progress, interrupted) : null;
+  const prompts = isPersonAtTerminal() ? new PersonPrompts(client, progress, interrupted) : null;
   const isPlanned = (swarm: SwarmOverview): boolean => Boolean(options.planOnly) && hasPlan(swarm);
   const isLeftToPerson = (swarm: SwarmOverview): boolean =>
-    waitsOnlyForPerson(swarm) && (inPlace ? inPlace.isAllLeftForLater(swarm) : Boolean(options.isLocal));
+    waitsOnlyForPerson(swarm) && (prompts ? prompts.isAllLeftForLater(swarm) : Boolean(options.isLocal));
   // On a terminal the reason is in view, and the person can choose to wait for midnight.
   const isLeftAtCap = (swarm: SwarmOverview): boolean =>
-    Boolean(options.isLocal) && !inPlace && waitsOnlyForDailyCap(swarm);
+    Boolean(options.isLocal) && !prompts && waitsOnlyForDailyCap(swarm);
   const isEnough = (swarm: SwarmOverview): boolean =>
     !interrupted.aborted && (isPlanned(swarm) || isLeftToPerson(swarm) || isLeftAtCap(swarm));
-  const onQuestions = inPlace ? (swarm: SwarmOverview) => inPlace.askNext(swarm) : announceQuestions(progress);
+  const onQuestions = prompts ? (swarm: SwarmOverview) => prompts.askNext(swarm) : announceQuestions(progress);
   const following = follow(client, started, progress, { ...options, interrupted, onQuestions }, isEnough);
   const swarm = await withSavedWork(client, await following.finally(progress.close));
   if (swarm.status === "running") {

@@ -1,6 +1,6 @@
 // What a local run does with a confined swarm on a machine that cannot confine.
 import { describeObstacle, probeSandbox } from "../../runner/sandbox/probe.ts";
-import { confirm } from "../read-text.ts";
+import { confirm, isPersonAtTerminal } from "../read-text.ts";
 import { say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
@@ -11,7 +11,7 @@ export async function agreesToNoSandbox(interrupted: AbortSignal): Promise<boole
   const obstacle = await probeSandbox();
   if (!obstacle) return false;
   const problem = `This swarm must be confined, and this machine cannot do that. ${describeObstacle(obstacle)}`;
-  if (!process.stdin.isTTY || !process.stderr.isTTY) throw new UserError(problem);
+  if (!isPersonAtTerminal()) throw new UserError(problem);
   say(problem);
   if (await confirm(QUESTION, interrupted)) return true;
   throw new UserError("Nothing was run");

@@ -3,6 +3,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { plural } from "../../schema/format.ts";
+import { itemId } from "../../schema/swarm/compiled.ts";
 import type { SubTaskOverview } from "../../schema/swarm/swarm.ts";
 import { type ShownStatus, shownStatus, statusLabel } from "../../schema/swarm/wording.ts";
 import { withVisibleControls } from "../../schema/text.ts";
@@ -44,7 +45,7 @@ export function Items({ group, items, list, linkTo }: ItemsProps): VNode {
   const filter = counts.some(([status]) => status === chosen) ? chosen : undefined;
   const matching = filter ? items.filter((item) => shownStatus(item) === filter) : items;
   const { shown, more } = usePortion(matching.length, FIRST_ITEMS, "items");
-  const texts = new Map(list.map((text, index) => [`${group}-${index + 1}`, text]));
+  const texts = new Map(list.map((text, index) => [itemId(group, index), text]));
   return (
     <section class="items" tabIndex={-1}>
       <h3>Items</h3>

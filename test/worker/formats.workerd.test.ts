@@ -40,7 +40,9 @@ test("an attempt at the edge in a newer format is refused", () =>
   }));
 
 test("a manifest or a pack in a newer format is refused", async () => {
-  await expect(readManifest(env, await putBlob(env, new TextEncoder().encode('{"format":3,"entries":[]}')))).rejects.toThrow(NEWER);
+  await expect(
+    readManifest(env, await putBlob(env, new TextEncoder().encode('{"format":3,"entries":[]}'))),
+  ).rejects.toThrow(NEWER);
   const pack = await putBlob(env, new TextEncoder().encode("swarmdex pack 2\ntext"));
   await expect(readPackedText(env, { id: "text", pack, start: 16, bytes: 4 })).rejects.toThrow(NEWER);
 });

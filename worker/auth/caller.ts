@@ -1,6 +1,6 @@
 // Identifies a request's token, and checks its scopes and pools.
 import type { Context, MiddlewareHandler } from "hono";
-import { ADMIN_NAME, grantsLayer, type Scope } from "../../schema/access.ts";
+import { ADMIN_NAME, grantsLayer, hasScope, type Scope } from "../../schema/access.ts";
 import type { Identity } from "../../schema/diagnosis.ts";
 import { sha256Hex } from "../../schema/hash.ts";
 import { listSome } from "../../schema/text.ts";
@@ -40,10 +40,6 @@ export function bearerToken(c: Context<AppEnv>): string {
 /** Tokens are compared as hashes, so the time that a comparison takes says nothing about them. */
 export async function bearerHash(c: Context<AppEnv>): Promise<string> {
   return sha256Hex(bearerToken(c));
-}
-
-export function hasScope({ scopes }: Pick<Caller, "scopes">, scope: Scope): boolean {
-  return scopes.includes(scope) || scopes.includes("admin");
 }
 
 export function checkScope(caller: Caller, scope: Scope): void {

@@ -1,7 +1,7 @@
 // Stores tokens in D1, as hashes.
 import { and, desc, eq, gt, isNull, or, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import { hasDeployScope, type NewToken, type Token, type TokenRequest } from "../../schema/access.ts";
+import { hasScope, type NewToken, type Token, type TokenRequest } from "../../schema/access.ts";
 import { sha256Hex } from "../../schema/hash.ts";
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
 import { tokens } from "../../schema/tables/tokens.ts";
@@ -36,7 +36,7 @@ const showTime = (time: number | null): string | null => (time === null ? null :
 function render({ sha256, format, ...row }: typeof tokens.$inferSelect): Token {
   return {
     ...row,
-    layers: row.layers ?? (hasDeployScope(row.scopes) ? null : []),
+    layers: row.layers ?? (hasScope(row, "deploy") ? null : []),
     created_at: new Date(row.created_at).toISOString(),
     revoked_at: showTime(row.revoked_at),
     expires_at: showTime(row.expires_at),
@@ -47,7 +47,7 @@ function render({ sha256, format, ...row }: typeof tokens.$inferSelect): Token {
 /** What a new token may deploy. `null` if there is nothing to limit. */
 export function layersFor({ layers, scopes }: TokenRequest): string[] | null {
   if (layers) return layers.includes("*") ? null : [...new Set(layers)];
-  return hasDeployScope(scopes) ? ["project:default"] : null;
+  return hasScope({ scopes }, "deploy") ? ["project:default"] : null;
 }
 
 function formatFor(request: TokenRequest): number {

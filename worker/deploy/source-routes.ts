@@ -3,6 +3,7 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import type { Context, MiddlewareHandler } from "hono";
 import { etag } from "hono/etag";
+import { hasScope } from "../../schema/access.ts";
 import { layerSchema } from "../../schema/catalog/catalog.ts";
 import {
   type ConnectedSource,
@@ -11,7 +12,7 @@ import {
   sourceListSchema,
   sourceRequestSchema,
 } from "../../schema/catalog/layer-source.ts";
-import { hasScope, requireLayer, requireScope } from "../auth/caller.ts";
+import { requireLayer, requireScope } from "../auth/caller.ts";
 import { newCallId } from "../durable/receipts.ts";
 import { logEvent } from "../event-log.ts";
 import { forgeNamed } from "../forge/registry.ts";

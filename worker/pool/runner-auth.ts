@@ -2,9 +2,10 @@
 
 import { drizzle } from "drizzle-orm/d1";
 import type { MiddlewareHandler } from "hono";
+import { hasScope } from "../../schema/access.ts";
 import { credentialsSchema } from "../../schema/runner/protocol.ts";
 import { pools } from "../../schema/tables/pools.ts";
-import { ADMIN, bearerHash, bearerToken, type Caller, hasScope, invalidToken } from "../auth/caller.ts";
+import { ADMIN, bearerHash, bearerToken, type Caller, invalidToken } from "../auth/caller.ts";
 import { findLiveToken, orUnavailable } from "../auth/token-store.ts";
 import { newCallId } from "../durable/receipts.ts";
 import { objectNamed } from "../durable/retry.ts";

@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import {
   grantsLayer,
-  hasDeployScope,
+  hasScope,
   newTokenSchema,
   revokedTokenSchema,
   type TokenRequest,
@@ -36,7 +36,7 @@ function requireCover(caller: Caller, pools: string[] | null): void {
 }
 
 function requireFittingLayers({ layers: own }: Caller, request: TokenRequest): void {
-  if (!hasDeployScope(request.scopes)) return;
+  if (!hasScope(request, "deploy")) return;
   if ((layersFor(request) ?? ["*"]).every((layer) => grantsLayer(own, layer))) return;
   const detail = `This token creates only tokens whose \`layers\` are among its own: ${listSome(own ?? [])}`;
   throw new HttpProblem(403, "forbidden", detail);

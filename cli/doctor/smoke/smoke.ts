@@ -4,7 +4,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import type { Client } from "../../../client/client.ts";
-import { grantsLayer, type Scope } from "../../../schema/access.ts";
+import { grantsLayer, hasScope, type Scope } from "../../../schema/access.ts";
 import type { Identity } from "../../../schema/diagnosis.ts";
 import { messageOf } from "../../../schema/text.ts";
 import { explainError } from "../../client.ts";
@@ -20,7 +20,7 @@ const RUN_AGAIN = "Run `swarmdex doctor --smoke` again";
 export const SMOKE_TOKEN = `the admin token, or one from: swarmdex token create smoke --scopes ${SCOPES.join(",")} --layers ${SCRATCH_LAYER}`;
 
 export function maySmokeTest({ scopes, pools, layers }: Identity): boolean {
-  const hasScopes = scopes.includes("admin") || SCOPES.every((scope) => scopes.includes(scope));
+  const hasScopes = SCOPES.every((scope) => hasScope({ scopes }, scope));
   // A token that is limited to some pools deploys nothing.
   return hasScopes && pools === null && grantsLayer(layers, SCRATCH_LAYER);
 }

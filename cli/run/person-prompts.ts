@@ -13,10 +13,6 @@ import { describeQuestion } from "./questions.ts";
 
 const RECHECK_MS = 2000;
 
-export function isPersonAtTerminal(): boolean {
-  return Boolean(process.stdin.isTTY && process.stderr.isTTY);
-}
-
 function waitingIn({ subtasks }: SwarmOverview): SubTaskOverview[] {
   return subtasks.filter((each) => awaitsApproval(each) || awaitsAnswer(each));
 }
@@ -28,7 +24,7 @@ function keyOf(swarm: SwarmOverview, subtask: SubTaskOverview): string {
   return JSON.stringify([id, round, attempts, completed_at, waiting_for, before]);
 }
 
-export class InPlace {
+export class PersonPrompts {
   readonly #client: Client;
   readonly #progress: Progress;
   readonly #interrupted: AbortSignal;
