@@ -10,11 +10,12 @@ export interface BudgetFlags {
 
 export const BUDGET_OPTION: Option = new Option(
   "--budget <usd>",
-  "the swarm's new budget, counting what it has spent",
+  "set the swarm's budget to this many dollars in all, including what it has spent",
 ).argParser(parseDollars);
-export const BUDGET_TOKENS_OPTION: Option = new Option("--budget-tokens <count>", "the same, in tokens").argParser(
-  parseCount,
-);
+export const BUDGET_TOKENS_OPTION: Option = new Option(
+  "--budget-tokens <count>",
+  "set the swarm's budget to this many tokens in all, including what it has used",
+).argParser(parseCount);
 
 export function changesBudget(flags: BudgetFlags): boolean {
   return flags.budget !== undefined || flags.budgetTokens !== undefined;

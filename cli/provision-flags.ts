@@ -8,9 +8,12 @@ export interface ProvisionFlags {
 }
 
 export function provisionOptions(): Option[] {
-  const copyHelp = "a file, such as .env, to copy into each worktree and never commit; repeatable";
+  const copyHelp =
+    "copy this file, such as .env, into each worktree, at PATH if given; it is never committed; repeatable";
   return [
-    new Option("--pass-env <name>", "a variable that attempts get too; repeatable").argParser(addNames),
+    new Option("--pass-env <name>", "pass this environment variable on to agents and commands; repeatable").argParser(
+      addNames,
+    ),
     new Option("--copy <file[=path]>", copyHelp).argParser(addText),
   ];
 }

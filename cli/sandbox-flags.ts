@@ -25,9 +25,14 @@ function addHost(value: string, earlier: string[] = []): string[] {
 
 export function sandboxOptions(): Option[] {
   return [
-    new Option("--no-sandbox", "confine nothing: this machine, such as a container, is itself the sandbox"),
-    new Option("--allow-host <host[:port]>", "a host that confined work may reach; repeatable").argParser(addHost),
-    new Option("--allow-read <path>", "a file or folder that confined work may read; repeatable").argParser(addText),
+    new Option(
+      "--no-sandbox",
+      "run agents and commands without the sandbox, with all your files and credentials; for a machine that is itself isolated, such as a container",
+    ),
+    new Option("--allow-host <host[:port]>", "let work in the sandbox reach this host; repeatable").argParser(addHost),
+    new Option("--allow-read <path>", "let work in the sandbox read this file or folder; repeatable").argParser(
+      addText,
+    ),
   ];
 }
 

@@ -11,7 +11,9 @@ export function parseLayer(given: string): string {
 }
 
 export function layerOption(): Option {
-  return new Option("--layer <layer>", "managed, user[:NAME] or project[:NAME]").default("project");
+  return new Option("--layer <layer>", "the layer of the catalog: managed, user[:NAME] or project[:NAME]").default(
+    "project",
+  );
 }
 
 /** The query of a reader who selects `layer`. */

@@ -20,9 +20,12 @@ const MATCHES_SHOWN = 10;
 
 export function withListOptions(command: Command): Command {
   return command
-    .option("--layer <layer>", "see the catalog as a reader of this layer does")
-    .option("--user <name>", "the user layer to read")
-    .option("--project <name>", "the project layer to read")
+    .option(
+      "--layer <layer>",
+      "read this layer with those that all share: user:NAME is --user NAME, and project:NAME is --project NAME",
+    )
+    .option("--user <name>", "the user layer to read (default: the one named default)")
+    .option("--project <name>", "the project layer to read (default: the one named default)")
     .option("--limit <count>", `how many to list (default: all, or ${MATCHES_SHOWN} matches)`, parseCount);
 }
 

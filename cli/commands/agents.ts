@@ -88,6 +88,6 @@ export const agentsCommand: Command = withListOptions(new Command("agents"))
   .argument("[query...]", "words, or a task to find an agent for")
   .option("--usage", "show runs, failures, cost and last use in place of the summary")
   .option("--versions <name>", "show the usage of each version of this agent's prompt", parseText)
-  .option("--days <count>", "count usage over this many days (30)", parseCount)
+  .option("--days <count>", "count usage over this many days (default: 30)", parseCount)
   .option("--json", "print JSON")
   .action(list);

@@ -48,7 +48,7 @@ function feedbackCommand(verb: Verb, description: string): Command {
     .description(description)
     .argument("<swarm>", "the swarm's id")
     .argument("<subtask>", "the subtask's id")
-    .argument("[text]", "what its agent is told (default, or -: read from stdin)")
+    .argument("[text]", "what to tell its agent; read from stdin if it is - or left out")
     .option("--round <number>", "refuse if the subtask is no longer in this round", parseCount)
     .addOption(BUDGET_OPTION)
     .addOption(BUDGET_TOKENS_OPTION)
@@ -60,5 +60,5 @@ function feedbackCommand(verb: Verb, description: string): Command {
 export const answerCommand: Command = feedbackCommand("answer", "answer a subtask's question");
 export const reviseCommand: Command = feedbackCommand(
   "revise",
-  "have a subtask go on from its work, with your feedback",
+  "send a subtask back with your feedback, keeping its work so far",
 );

@@ -5,7 +5,7 @@ function decisionCommand(decision: "approve" | "reject", description: string, do
   return new Command(decision)
     .description(description)
     .argument("<swarm>", "the swarm's id")
-    .argument("<subtask>", "the id of a subtask with `approval: true`, or `plan` for a plan that is held")
+    .argument("<subtask>", "the id of a subtask with `approval: true`, or `plan` for the planner's plan")
     .option("-f, --follow", FOLLOW_HELP)
     .option("--json", "print the swarm as JSON", false)
     .action((given: string, subtask: string, flags: SteerFlags) =>
@@ -18,9 +18,13 @@ function decisionCommand(decision: "approve" | "reject", description: string, do
     );
 }
 
-export const approveCommand: Command = decisionCommand("approve", "let a held subtask start", "Approved");
+export const approveCommand: Command = decisionCommand(
+  "approve",
+  "start a subtask or a plan that waits for approval",
+  "Approved",
+);
 export const rejectCommand: Command = decisionCommand(
   "reject",
-  "cancel a held subtask and what depends on it",
+  "cancel a subtask that waits for approval, and all that depends on it",
   "Rejected",
 );

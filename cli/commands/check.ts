@@ -4,9 +4,9 @@ import { print, printJson, say } from "../terminal.ts";
 import { UserError } from "../user-error.ts";
 
 export const checkCommand: Command = new Command("check")
-  .description("report what a deploy would make of a folder, without a server")
-  .argument("<dir>", "the folder")
-  .option("--strict", "report as deploy --strict would: any refused file withholds all")
+  .description("check a folder of agents, skills and templates, without a server")
+  .argument("<dir>", "the folder to check")
+  .option("--strict", "judge it as `deploy --strict` does, which publishes nothing if a file is refused")
   .option("--json", "print the report as JSON")
   .action(async (dir: string, options: { strict?: boolean; json?: boolean }) => {
     const { openDirectory } = await import("../catalog/read-directory.ts");

@@ -72,16 +72,27 @@ async function disconnect(client: Client, layer: string, json: boolean | undefin
 
 export const connectCommand: Command = new Command("connect")
   .summary("have each push to a branch deploy a layer")
-  .description("have the server deploy a repository's folder, now and on each push; needs the admin scope")
+  .description(
+    "have the server deploy a repository's folder of agents, now and on each push. It needs a token with the admin scope",
+  )
   .argument("[dir]", "the folder (default: agents, or .claude if only that has agents)", parseText)
   .addOption(layerOption())
   .option("--repo <repository>", "OWNER/NAME or a git URL (default: this checkout's origin)", parseText)
-  .addOption(new Option("--forge <name>", "for OWNER/NAME, if the server has several").choices(FORGE_NAMES))
-  .option("--branch <branch>", "the branch that deploys (default: the repository's default branch)", parseText)
+  .addOption(
+    new Option("--forge <name>", "the forge that hosts OWNER/NAME, if the server is set up for several").choices(
+      FORGE_NAMES,
+    ),
+  )
+  .option("--branch <branch>", "the branch to deploy (default: the repository's default branch)", parseText)
   .option("--replace", "let the first deploy remove most of the layer, or bring back what was rolled back")
   .addOption(
-    new Option("--show", "show the layer's source and its last deploy").conflicts([...CONNECT_FLAGS, "remove"]),
+    new Option("--show", "show which repository the layer follows, and its last deploy").conflicts([
+      ...CONNECT_FLAGS,
+      "remove",
+    ]),
   )
-  .addOption(new Option("--remove", "stop deploying pushes; what the layer holds stays").conflicts(CONNECT_FLAGS))
+  .addOption(
+    new Option("--remove", "stop deploying on each push; the layer keeps what it holds").conflicts(CONNECT_FLAGS),
+  )
   .option("--json", "print the source as JSON")
   .action(connect);

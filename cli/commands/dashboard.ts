@@ -36,7 +36,10 @@ async function serveLocalRuns(flags: DashboardFlags): Promise<void> {
 }
 
 export const dashboardCommand: Command = new Command("dashboard")
-  .description("print a link to the dashboard: the server's, or one served here for the local runs")
-  .option("--port <port>", "without a server, the port to listen on; by default a free one", parsePort)
+  .summary("print a link to the dashboard")
+  .description(
+    "print a link that signs in to the dashboard. Without a server, serve a dashboard of the local runs until Ctrl-C",
+  )
+  .option("--port <port>", "for local runs: the port to listen on (default: a free one)", parsePort)
   .option("--json", "print the link as JSON")
   .action((flags: DashboardFlags) => (usesServer() ? linkToServer(flags) : serveLocalRuns(flags)));

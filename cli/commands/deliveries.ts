@@ -28,7 +28,7 @@ function printTable(deliveries: TriggerDelivery[]): void {
 }
 
 export const deliveriesCommand: Command = new Command("deliveries").description(
-  "see which webhooks and schedules came, what they started, and why not",
+  "see the webhooks and scheduled events that arrived, and what each started",
 );
 
 deliveriesCommand
@@ -53,7 +53,7 @@ deliveriesCommand
 deliveriesCommand
   .command("show")
   .description("show one delivery")
-  .argument("<id>", "as the list shows it")
+  .argument("<id>", "the delivery's id, from `swarmdex deliveries list`")
   .option("--payload", "print only its payload, which `trigger test` reads")
   .option("--json", "print JSON, with the payload")
   .action(async (id: string, { payload, json }: { payload?: boolean; json?: boolean }) => {
@@ -65,10 +65,10 @@ deliveriesCommand
 
 deliveriesCommand
   .command("replay")
-  .description("put a delivery to today's templates")
-  .argument("<id>", "as the list shows it")
-  .option("--again", "start its swarms anew, once however often you ask")
-  .option("--project <name>", "put it to this project's templates, in place of its own")
+  .description("offer a delivery to the templates that are deployed now")
+  .argument("<id>", "the delivery's id, from `swarmdex deliveries list`")
+  .option("--again", "also start the templates that it has started already; repeating the command starts no more")
+  .option("--project <name>", "offer it to this project's templates instead of its own project's")
   .option("--json", "print JSON")
   .action(async (id: string, { again, project, json }: { again?: boolean; project?: string; json?: boolean }) => {
     const delivery = await clientFromEnv().replay(id, { again, project });

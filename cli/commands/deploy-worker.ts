@@ -18,14 +18,16 @@ function parseWorkerName(text: string): string {
 
 export const deployWorkerCommand: Command = new Command("deploy-worker")
   .summary("put the server on Cloudflare, or upgrade it there")
-  .description("deploy the Worker and its agents to Cloudflare, with the SWARMDEX_* variables as its settings")
+  .description(
+    "deploy the server to Cloudflare as a Worker, or upgrade it there. The SWARMDEX_* variables become its settings",
+  )
   .option("--name <name>", "the name of the Worker and of its database (default: swarmdex)", parseWorkerName)
   .option("--url <url>", "the Worker's address, if not the one on workers.dev", parseUrl)
   .addOption(new Option("--location <region>", "where to create the D1 database").choices(D1_LOCATIONS))
   .option("--replace-token", "replace the admin token with SWARMDEX_TOKEN, or else with a new one")
   .option(
     "--replace-agents",
-    "deploy agents/ even if something else has deployed the project layer, or most of it would go",
+    "deploy the agents that come with swarmdex, even if they replace your own in the project layer",
   )
   .option("--state <dir>", "folder for the admin and runner tokens", ".swarmdex/cloudflare")
   .option("--wait <seconds>", "how long to wait for the Worker's address to answer", parseCount, 900)

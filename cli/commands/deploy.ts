@@ -7,7 +7,7 @@ import { print, printJson, say } from "../terminal.ts";
 
 export const deployCommand: Command = new Command("deploy")
   .description("replace one layer of the catalog with a folder of agents and skills")
-  .argument("<dir>", "the folder")
+  .argument("<dir>", "the folder to deploy")
   .addOption(layerOption())
   .option("--strict", "publish nothing if a file is refused")
   .option("--allow-empty", "let a folder without agents or skills empty the layer")

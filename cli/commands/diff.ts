@@ -9,7 +9,7 @@ export const diffCommand: Command = new Command("diff")
   .description("print what a swarm, or one of its subtasks, changed")
   .argument("<swarm>", "the swarm's id")
   .argument("[subtask]", "a subtask's id (default: the swarm's merge, even one that failed `verify`)")
-  .option("--round <number>", "the subtask's work as this round left it", parseCount)
+  .option("--round <number>", "show the subtask's work as it was after this round", parseCount)
   .option("--json", "print it as JSON", false)
   .action(async (swarm: string, subtask: string | undefined, { round, json }: { round?: number; json: boolean }) => {
     if (round !== undefined && subtask === undefined) throw new UserError("--round needs a subtask");

@@ -24,10 +24,14 @@ async function smoke(): Promise<Finding[]> {
 export const doctorCommand: Command = new Command("doctor")
   .summary("check this machine and the server")
   .description(
-    "check git, push access, agent programs, the sandbox, the server, the token, runners and forges; only --smoke changes anything",
+    "check git, push access, agent programs, the sandbox, the server, the token, runners and forges, and say how to fix what fails. Without --smoke it changes nothing",
   )
   .option("--repo <url>", "the repository to try a push to: a URL, a path or a remote's name (default: origin)")
-  .addOption(new Option("--executor <name>", "the agent program that must work").choices(AGENT_EXECUTOR_NAMES))
+  .addOption(
+    new Option("--executor <name>", "check only this agent program, and fail if it does not work").choices(
+      AGENT_EXECUTOR_NAMES,
+    ),
+  )
   .option("--json", "print the checks as JSON")
   .action(async (options: DoctorOptions & { json?: boolean; smoke?: boolean }, command: Command) => {
     const checks = await (options.smoke ? smoke() : check(options, command));
@@ -37,7 +41,7 @@ export const doctorCommand: Command = new Command("doctor")
     else printFindings(checks);
   });
 for (const forge of FORGE_NAMES) {
-  const help = `the repository to try the Worker's credentials for ${FORGE_TITLES[forge]} on (default: --repo, if it is there)`;
+  const help = `test the server's ${FORGE_TITLES[forge]} credentials on this repository (default: --repo, if it is on ${FORGE_TITLES[forge]})`;
   doctorCommand.option(`--${forge} <owner/name>`, help);
 }
 for (const option of PROGRAM_OPTIONS) doctorCommand.addOption(option);
@@ -46,5 +50,5 @@ const flagsOfOtherChecks = doctorCommand.options
   .map((option) => option.attributeName())
   .filter((name) => name !== "json");
 const SMOKE_HELP =
-  "in place of those checks, deploy to a scratch layer and run a long swarm on the server, then clean up";
+  "instead of the checks, test the server by deploying an agent and running a swarm of commands, then clean up";
 doctorCommand.addOption(new Option("--smoke", SMOKE_HELP).conflicts(flagsOfOtherChecks));

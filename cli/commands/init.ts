@@ -35,10 +35,15 @@ function describeInit(dir: string, { folder, adopted, branch, files, template }:
 }
 
 export const initCommand: Command = new Command("init")
-  .summary("make a config repository, or adopt .claude/")
-  .description("write agents, a template and a GitHub workflow, or adopt the agents that are there; never overwrites")
+  .summary("set up a repository with agents and a template")
+  .description(
+    "set up a repository with a `fix` template, a GitHub workflow and, unless it has its own, starter agents. No file is overwritten",
+  )
   .argument("[dir]", "the repository's folder", ".")
-  .option("--branch <branch>", "the branch that deploys (default: origin's default, the current one, or main)")
+  .option(
+    "--branch <branch>",
+    "the branch whose pushes deploy the agents (default: origin's default, the current one, or main)",
+  )
   .option("--package <url>", "the git or tarball URL that the workflow installs swarmdex from (default: a packed copy)")
   .option("--json", "print the report as JSON")
   .action(async (dir: string, options: InitOptions & { json?: boolean }) => {

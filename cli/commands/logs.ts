@@ -7,8 +7,8 @@ export const logsCommand: Command = new Command("logs")
   .description("print or follow a subtask's log")
   .argument("<swarm>", "the swarm's id")
   .argument("<subtask>", "a subtask's id, or a git step: resolve, integrate (which runs `verify`) or publish")
-  .option("-f, --follow", "go on until the subtask ends, through any further attempts")
-  .option("--attempt <number>", "this attempt alone (default: the latest)", parseCount)
+  .option("-f, --follow", "keep printing until the subtask ends, including any later attempts")
+  .option("--attempt <number>", "print only this attempt's log (default: the latest)", parseCount)
   .option("--json", "print the logs as JSON, at the end")
   .action((given: string, task: string, options: LogOptions) =>
     withSwarm(given, "read", (swarm) => showLogs(swarm, task, options)),

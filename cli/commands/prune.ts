@@ -9,17 +9,24 @@ function parseDays(text: string): number {
 }
 
 export const pruneCommand: Command = new Command("prune")
-  .description("remove the attempt refs of old swarms from a repository, but for work that is in no branch")
-  .argument("[swarm...]", "only these swarms, and also their work that is in no branch")
-  .option("--repo <remote>", "a remote's name or URL, or . for the refs of local runs", "origin")
+  .summary("remove old swarms' refs from a repository")
+  .description(
+    "remove the refs that old swarms left under refs/swarmdex/ in a repository. Work that is in no branch is kept, unless you name its swarm",
+  )
+  .argument("[swarm...]", "prune only these swarms, including their work that is in no branch")
+  .option(
+    "--repo <remote>",
+    "the repository to prune: a remote's name or URL, or . for the refs of local runs",
+    "origin",
+  )
   .option(
     "--older-than <days>",
-    `days since the swarm ended (${DEFAULT_DAYS}, or 0 with swarms as arguments)`,
+    `prune swarms that ended at least this many days ago (default: ${DEFAULT_DAYS}, or 0 if you name swarms)`,
     parseDays,
   )
   .option(
     "--unknown <swarm...>",
-    "swarms that are over and that the server does not know, such as completed local runs",
+    "also prune these swarms if the server does not know them, as with local runs; make sure that they have ended",
   )
   .option("--dry-run", "show what would be removed, and remove nothing", false)
   .option("--json", "print the removed and kept refs as JSON", false)

@@ -7,13 +7,19 @@ import { print, printJson, say } from "../terminal.ts";
 
 export const pullCommand: Command = new Command("pull")
   .description("write the catalog's agents and skills into this folder, for an agent program")
-  .argument("[names...]", "agents and skills; without any, all but the built-in ones")
-  .option("--project <name>", "the project layer to read; remembered")
-  .option("--user <name>", "the user layer to read; remembered")
-  .option("--target <name>", `whose folders and format to write: ${AGENT_EXECUTOR_NAMES.join(" or ")}; remembered`)
+  .argument("[names...]", "the agents and skills to write (default: all but the built-in ones)")
+  .option("--project <name>", "the project layer to read; later pulls remember it")
+  .option("--user <name>", "the user layer to read; later pulls remember it")
+  .option(
+    "--target <name>",
+    `the agent program to write for: ${AGENT_EXECUTOR_NAMES.join(" or ")}; later pulls remember it`,
+  )
   .option("--check", "write nothing, and exit 1 if a pull would change a file")
-  .option("--prune", "remove the files that it wrote for agents and skills that are gone")
-  .option("--allow-commands", "keep hooks, mcpServers, permissionMode and a skill's allowed-tools")
+  .option("--prune", "remove the files of earlier pulls whose agent or skill has left the catalog")
+  .option(
+    "--allow-commands",
+    "keep the keys that can run commands on this machine: hooks, mcpServers, permissionMode and a skill's allowed-tools",
+  )
   .option("--json", "print the report as JSON")
   .action(async (names: string[], options: PullOptions & { json?: boolean }) => {
     const { pull } = await import("../pull/pull.ts");

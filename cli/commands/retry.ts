@@ -43,11 +43,19 @@ function retry(given: string, flags: Flags): Promise<void> {
 export const retryCommand: Command = new Command("retry")
   .description("run again what did not complete, and redo or skip subtasks")
   .argument("<swarm>", "the swarm's id")
-  .option("--skip <subtasks>", "go on without these, with commas", addSubtasks)
+  .option("--skip <subtasks>", "go on without these subtasks, separated by commas", addSubtasks)
   .option("--skip-unfinished", "go on without every subtask that ended without completing")
-  .option("--redo <subtasks>", "run these afresh, even if they completed, with commas", addSubtasks)
-  .option("--after <subtask=subtasks>", "redo a subtask on top of others; repeatable", addDependencies)
-  .option("--note <subtask=text>", "redo a subtask with this added to its instruction; repeatable", addNote)
+  .option(
+    "--redo <subtasks>",
+    "run these subtasks again from the start, even if they completed; separated by commas",
+    addSubtasks,
+  )
+  .option(
+    "--after <subtask=subtasks>",
+    "redo a subtask, starting from the work of other subtasks, as in b=a; repeatable",
+    addDependencies,
+  )
+  .option("--note <subtask=text>", "redo a subtask with this text added to its instruction; repeatable", addNote)
   .addOption(BUDGET_OPTION)
   .addOption(BUDGET_TOKENS_OPTION)
   .option("-f, --follow", FOLLOW_HELP)

@@ -4,7 +4,7 @@ import { clientFromEnv } from "../client.ts";
 import { print, printJson } from "../terminal.ts";
 
 export const rollbackCommand: Command = new Command("rollback")
-  .description("make an earlier version of a layer current")
+  .description("go back to an earlier version of a layer")
   .argument("[version]", "a number, hash or commit from `swarmdex versions` (default: one deploy back)")
   .addOption(layerOption())
   .option("--json", "print JSON")

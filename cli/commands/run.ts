@@ -116,7 +116,9 @@ async function run(argument: string | undefined, flags: Flags, command: Command)
 
 export const runCommand: Command = new Command("run")
   .summary("run a swarm, a template, a goal or one agent")
-  .description("run a swarm and follow it: on SWARMDEX_URL, or else on this machine")
+  .description(
+    "run a swarm and show its progress. It runs on the server at SWARMDEX_URL, or without one on this machine. The exit code is 0 if it completes, 75 if it is left waiting for a person or the daily cap, and 1 otherwise",
+  )
   .argument(
     "[file|name|text]",
     "a swarm or a template in YAML or JSON, a template's name, or the task for --agent",
@@ -124,32 +126,55 @@ export const runCommand: Command = new Command("run")
   )
   .option(
     "--agent <name>",
-    "give this agent one task (default, or -: read from stdin), and print its result",
+    "give this agent one task, and print its result; the task is the argument, or stdin if that is - or left out",
     parseText,
   )
-  .option("--goal <text>", "in place of a file: a planner turns it into subtasks", parseText)
-  .option("--input <name=value>", "an input of the template; a list is a,b or JSON; repeat it for each", addInput)
-  .option("--repo <url>", "the repository to work in, in place of the swarm's own", parseText)
-  .option("--ref <ref>", "where in --repo to start", parseText)
+  .option(
+    "--goal <text>",
+    "describe the work in words instead of a file, and have a planner split it into subtasks",
+    parseText,
+  )
+  .option("--input <name=value>", "set an input of the template; write a list as a,b or as JSON; repeatable", addInput)
+  .option(
+    "--repo <url>",
+    "the repository to work in (default: the one that the swarm names, or else this checkout's)",
+    parseText,
+  )
+  .option("--ref <ref>", "the branch, tag or commit of --repo to start from", parseText)
   .option("--project <name>", "the project layer that has the template and the agents", parseText)
-  .option("--setup <command>", "runs in each new worktree, and before --verify", parseText)
-  .option("--verify <command>", "must pass on the final merge", parseText)
-  .option("--budget <usd>", "start nothing more once this much is spent", parseDollars)
-  .option("--on-conflict <fail|resolve>", "resolve hands a merge conflict to an agent", parseText)
-  .option("--on-verify-failure <fail|repair>", "repair hands a failed --verify to an agent", parseText)
-  .option("--max-repairs <n>", "of both kinds together (3)", parseNumber)
-  .option("--max-subtasks <n>", "the most that the planner may make (20)", parseNumber)
-  .option("--approve-plan", "hold the plan until `swarmdex approve SWARM plan`")
+  .option("--setup <command>", "a command to run in each new worktree and before --verify, such as npm ci", parseText)
+  .option("--verify <command>", "a command that must pass on the merged work before its branch is published", parseText)
+  .option("--budget <usd>", "start no more agents once this many dollars are spent", parseDollars)
+  .option(
+    "--on-conflict <fail|resolve>",
+    "on a merge conflict, fail or have an agent resolve it (default: fail)",
+    parseText,
+  )
+  .option(
+    "--on-verify-failure <fail|repair>",
+    "when --verify fails, fail or have an agent repair the work (default: fail)",
+    parseText,
+  )
+  .option(
+    "--max-repairs <n>",
+    "how often a conflict or a failed --verify may go to an agent, in all (default: 3)",
+    parseNumber,
+  )
+  .option("--max-subtasks <n>", "the most subtasks that the planner may make (default: 20)", parseNumber)
+  .option("--approve-plan", "run the planner's plan only after `swarmdex approve SWARM plan`")
   .option("--plan-only", "print the planner's plan as a swarm file, and run none of it")
-  .option("--detach", "submit it to SWARMDEX_URL, print its id, and do not follow it", false)
+  .option("--detach", "submit the swarm to the server, print its id, and exit", false)
   .option("--json", "print the swarm as JSON on stdout", false)
-  .option("--dry-run", "show stages, agents, models and placement, and run nothing", false)
+  .option("--dry-run", "show each subtask's stage, agent, model and where it would run, and run nothing", false)
   .option("--prompt <id>", "with --dry-run: print what that subtask's agent is told", parseText)
-  .option("--capacity <n>", "subtasks at once, when there is no SWARMDEX_URL", parseCapacity, 4)
+  .option("--capacity <n>", "for a local run: how many subtasks run at once", parseCapacity, 4)
   .addOption(
-    new Option("--executor <name>", "what runs agents, when there is no SWARMDEX_URL")
+    new Option("--executor <name>", "for a local run: the program that runs agents")
       .choices(AGENT_EXECUTOR_NAMES)
       .default(DEFAULT_AGENT_EXECUTOR),
   )
   .action(run);
-for (const option of RUNNER_OPTIONS) runCommand.addOption(option);
+for (const option of RUNNER_OPTIONS) {
+  option.description = `for a local run: ${option.description}`;
+  runCommand.addOption(option);
+}

@@ -11,7 +11,7 @@ import { type SandboxFlags, sandboxOptions, sandboxSettings } from "../sandbox-f
 import { stateHome } from "../state-home.ts";
 import { say } from "../terminal.ts";
 
-const EXECUTORS_HELP = `any of ${AGENT_EXECUTOR_NAMES.join(", ")} and command, which runs shell text`;
+const EXECUTORS_HELP = `what it can run, separated by commas: ${AGENT_EXECUTOR_NAMES.join(" or ")} for agents, and command for the shell commands in run, setup, check and verify`;
 const EXECUTOR_OPTIONS = [...programOptions("run"), ...executorOptions()];
 
 interface Flags extends SandboxFlags, ProvisionFlags {
@@ -29,7 +29,7 @@ interface Flags extends SandboxFlags, ProvisionFlags {
 }
 
 /** Unlike `addNames`, it replaces the default and what an earlier flag gave. */
-function names(text: string): string[] {
+function parseNames(text: string): string[] {
   return [...new Set(addNames(text))];
 }
 
@@ -71,9 +71,9 @@ async function work(flags: Flags, command: Command): Promise<void> {
 }
 
 export const runnerCommand: Command = new Command("runner")
-  .description("work on the server's subtasks on this machine, in git worktrees")
+  .description("take subtasks from the server, and run them in git worktrees here")
   .addOption(
-    new Option("--name <name>", "unique in its pool; registering it again replaces the earlier runner").default(
+    new Option("--name <name>", "the runner's name; it replaces any runner of that name in its pool").default(
       hostname(),
       "this machine's name",
     ),
@@ -83,14 +83,26 @@ export const runnerCommand: Command = new Command("runner")
     "folder for clones and worktrees (default: ~/.local/state/swarmdex/runners/NAME@POOL)",
     parseText,
   )
-  .option("--listen <port>", "take webhooks on this port (0: any) in place of dialling out", parsePort)
-  .option("--host <address>", "address to listen on", "127.0.0.1")
-  .option("--url <url>", "where the server reaches that port, such as a tunnel's address")
-  .option("--repo <url>", "a repository to serve; repeatable", addText)
-  .option("--executors <names>", EXECUTORS_HELP, names, [DEFAULT_AGENT_EXECUTOR])
-  .option("--capacity <count>", "attempts at once", parseCapacity, 4)
+  .option(
+    "--listen <port>",
+    "receive work as webhooks on this port, instead of connecting to the server; 0 takes a free port",
+    parsePort,
+  )
+  .option("--host <address>", "with --listen: the address to listen on", "127.0.0.1")
+  .option("--url <url>", "with --listen: the URL at which the server reaches this runner, such as a tunnel's")
+  .option("--repo <url>", "a repository that this runner may work on and push to; repeatable", addText)
+  .addOption(
+    new Option("--executors <names>", EXECUTORS_HELP)
+      .argParser(parseNames)
+      .default([DEFAULT_AGENT_EXECUTOR], DEFAULT_AGENT_EXECUTOR),
+  )
+  .option("--capacity <count>", "how many subtasks it runs at once", parseCapacity, 4)
   .option("--label <label>", "a label that subtasks can ask for; repeatable", addText)
-  .option("--pool <pool>", "the pool to join", "default")
-  .option("--model <[executor:]tier=id>", "this runner's model for primary, small or reasoning; repeatable", addText)
+  .option("--pool <pool>", "the pool, or named group of runners, to join", "default")
+  .option(
+    "--model <[executor:]tier=id>",
+    "the model to use for the tier primary, small or reasoning; repeatable",
+    addText,
+  )
   .action(work);
 for (const option of [...provisionOptions(), ...sandboxOptions(), ...EXECUTOR_OPTIONS]) runnerCommand.addOption(option);

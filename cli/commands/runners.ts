@@ -28,13 +28,13 @@ async function remove(id: string, _: unknown, command: Command): Promise<void> {
 
 export const runnersCommand: Command = new Command("runners")
   .description("list the server's runners, or remove one")
-  .option("--pool <pool>", "list only this pool")
+  .option("--pool <pool>", "list only the runners of this pool")
   .option("--json", "print JSON")
   .action(list);
 
 runnersCommand
   .command("remove")
-  .description("remove a runner: its credentials stop working and its attempts go elsewhere")
-  .argument("<id>", "POOL.NAME, as the list shows it")
+  .description("remove a runner. Its credentials stop working, and its subtasks go to other runners")
+  .argument("<id>", "the runner's id, POOL.NAME, from `swarmdex runners`")
   .option("--json", "print JSON")
   .action(remove);

@@ -38,8 +38,13 @@ async function serve({ host, port, state, json }: ServeOptions): Promise<void> {
 }
 
 export const serveCommand: Command = new Command("serve")
-  .description("run the Worker on local workerd")
-  .option("--host <address>", "address to listen on; 0.0.0.0 takes all", parseListenAddress, "127.0.0.1")
+  .description("run a server on this machine")
+  .option(
+    "--host <address>",
+    "the address to listen on; 0.0.0.0 lets other machines connect",
+    parseListenAddress,
+    "127.0.0.1",
+  )
   .option("--port <port>", "port to listen on; 0 takes a free one", parsePort, 8787)
   .option("--state <dir>", "folder for the catalog, the swarms and the generated token", ".swarmdex/server")
   .option("--json", "print the address as JSON, once it is listening")

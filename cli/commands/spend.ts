@@ -33,7 +33,7 @@ async function showSpend({ days, json }: { days: number; json?: boolean }): Prom
 }
 
 export const spendCommand: Command = new Command("spend")
-  .description("total the reported cost by day, agent, template and requester")
-  .option("--days <n>", "how many days, in UTC, today included", parseDays, 30)
+  .description("show what swarms have cost, by day, agent, template and requester")
+  .option("--days <n>", "how many days to add up, counting today, in UTC", parseDays, 30)
   .option("--json", "print JSON")
   .action(showSpend);

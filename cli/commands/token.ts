@@ -73,24 +73,28 @@ export const tokenCommand: Command = new Command("token").description("create, l
 
 tokenCommand
   .command("create")
-  .description("create a token and print it, this once")
-  .argument("<name>", "who or what will use it")
-  .requiredOption("--scopes <scopes>", "any of read, submit, deploy, runner and admin, with commas", addNames)
-  .option("--pools <pools>", "the pools that it is good for, with commas (default: all)", addNames)
-  .option(
-    "--layers <layers>",
-    "the layers that it may deploy, with commas, or '*' (default: project:default)",
+  .description("create a token and print it. It cannot be shown again")
+  .argument("<name>", "a name that says who or what uses the token")
+  .requiredOption(
+    "--scopes <scopes>",
+    "what it may do: any of read, submit, deploy, runner and admin, separated by commas (required)",
     addNames,
   )
-  .option("--expires <when>", "such as 12h, 90d or 2030-01-31 (default: never)", parseExpiry)
+  .option("--pools <pools>", "the pools of runners that it may use, separated by commas (default: all)", addNames)
+  .option(
+    "--layers <layers>",
+    "the layers that it may deploy, separated by commas, or '*' for all (default: project:default)",
+    addNames,
+  )
+  .option("--expires <when>", "when it stops working, such as 12h, 90d or 2030-01-31 (default: never)", parseExpiry)
   .option("--json", "print the token and its details as JSON")
   .action(create);
 
-tokenCommand.command("list").description("list the tokens in force").option("--json", "print JSON").action(list);
+tokenCommand.command("list").description("list the tokens that are valid").option("--json", "print JSON").action(list);
 
 tokenCommand
   .command("revoke")
   .description("revoke a token at once, and remove the runners that it registered")
-  .argument("<id>", "as `token list` shows it")
+  .argument("<id>", "the token's id, from `swarmdex token list`")
   .option("--json", "print JSON")
   .action(revoke);

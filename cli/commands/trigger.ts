@@ -65,12 +65,21 @@ export const triggerCommand: Command = new Command("trigger").description("try o
 
 triggerCommand
   .command("test")
-  .description("show what a saved payload would start, or why nothing; starts nothing, and exits 1 if nothing would")
-  .argument("[file]", "the payload, as JSON")
-  .addOption(new Option("--event <name>", "it is this event of a forge").conflicts(["webhook", "schedule"]))
+  .description(
+    "show which swarms an event would start, and why others would not. It starts nothing, and exits 1 if no swarm would start",
+  )
+  .argument("[file]", "a JSON file with the event's payload; not needed with --schedule")
+  .addOption(
+    new Option("--event <name>", "treat the payload as this event of a forge, such as issue_comment").conflicts([
+      "webhook",
+      "schedule",
+    ]),
+  )
   .addOption(new Option("--forge <name>", "the forge that sent the event").choices(FORGE_NAMES).default("github"))
-  .addOption(new Option("--webhook <template>", "it is sent to this template's webhook").conflicts("schedule"))
-  .option("--schedule <template>", "this template's schedule ticks")
+  .addOption(
+    new Option("--webhook <template>", "treat the payload as sent to this template's webhook").conflicts("schedule"),
+  )
+  .option("--schedule <template>", "try a scheduled start of this template")
   .option("--project <name>", "the project whose templates are tried", parseText)
   .option("--json", "print JSON, with each whole plan")
   .action(test);

@@ -11,7 +11,8 @@ import { knownUntil } from "./follow.ts";
 import { describeNextSteps } from "./report.ts";
 import { followToEnd } from "./submit.ts";
 
-export const FOLLOW_HELP = "follow it as `run` does, and exit 0 only if it completes (a local run always is followed)";
+export const FOLLOW_HELP =
+  "show progress until the swarm ends, and exit 0 only if it completes (always on for a local run)";
 
 export interface SteerFlags extends BudgetFlags {
   follow?: boolean;

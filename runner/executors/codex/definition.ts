@@ -21,7 +21,11 @@ export const codex: AgentExecutorDefinition = {
   // Codex reads and edits through its shell, so it cannot give up one of the three and keep the others.
   limits: ["no-web", "other-tools", "read-only"],
   flags: [
-    { flag: PRICES_FLAG, valueName: "model=input/output,...", description: "dollars a million tokens, for Codex" },
+    {
+      flag: PRICES_FLAG,
+      valueName: "model=input/output,...",
+      description: "the prices of Codex's models, in dollars for a million tokens",
+    },
   ],
   fallbackPlanner: {
     agentFile: PLANNER,
