@@ -60,7 +60,7 @@ const call = (route, token, body) =>
     body: JSON.stringify(body),
   });
 
-describe("npm run deploy", { timeout: 240_000 }, () => {
+describe("npm run deploy", () => {
   test.each([
     ["SWARMDEX_LEASE_SECONDS", { SWARMDEX_LEASE_SECONDS: "soon" }],
     ["SWARMDEX_LOCAL is for", { SWARMDEX_LOCAL: "true" }],
