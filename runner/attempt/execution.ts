@@ -24,10 +24,10 @@ type AttemptWorkspace = { kind: "worktree" | "shared"; worktree: Worktree } | { 
 
 function foldersOf(workspace: AttemptWorkspace, scratchDir: string): AttemptFolders {
   if (workspace.kind === "empty") return { scratchDir, writable: [workspace.directory], readable: [] };
-  const { directory, gitDir, borrowedFolders } = workspace.worktree;
+  const { directory, gitDir, privateRoot, borrowedFolders } = workspace.worktree;
   const borrowed = borrowedFolders.filter((folder) => existsSync(folder));
   if (workspace.kind === "shared") return { scratchDir, writable: [], readable: [directory, gitDir, ...borrowed] };
-  return { scratchDir, writable: [directory, gitDir], readable: borrowed };
+  return { scratchDir, writable: [directory, gitDir], readable: borrowed, privateRoot };
 }
 
 function isReadOnly({ assignment }: Attempt, workspace: AttemptWorkspace): boolean {

@@ -82,14 +82,9 @@ async function openInSlot(attempt: Attempt, use: SlotUse): Promise<OwnWorktree> 
   return {
     worktree,
     async setUp(execution) {
-      const home = execution.place.privateHome;
-      if (slot.home && home) slot.stored?.relocate(slot.home, home);
-      slot.home = home;
       const isReused = await reuse(attempt, slot);
       if (!isReused) await runAndStore(attempt, use, worktree, execution);
       holdsSetup = true;
-      // The home goes with the place, which is closed before the worktree is removed.
-      if (home) attempt.onCleanUp(async () => slot.stored?.moveOut(home));
       // The next attempt starts before this one is cleaned up, and should wait for the slot rather than set up anew.
       attempt.onCleanUp(async () => {
         slot.comingBack = new Promise((resolve) => {

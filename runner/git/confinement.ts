@@ -5,6 +5,7 @@ import { existsSync } from "node:fs";
 import { mkdtemp } from "node:fs/promises";
 import path from "node:path";
 import PQueue from "p-queue";
+import { liesIn } from "../attempt-files.ts";
 import { removeFolder } from "../directory.ts";
 import { variablesWhere } from "../environment.ts";
 import type { Access, OpenPlace, Place } from "../process/place.ts";
@@ -20,6 +21,8 @@ interface Folders {
   writable: readonly string[];
   /** Those that exist when a sandbox starts are there. */
   readable: readonly string[];
+  /** Holds the attempt's home and /tmp. */
+  privateRoot: string;
 }
 
 export interface ConfinedCommand extends ShellCommand {
@@ -41,6 +44,8 @@ export class Confinement {
   readonly #queue = new PQueue({ concurrency: 1 });
   #opened: { place: Place; scratchDir: string } | null = null;
   #shell: ConfinedShell | null = null;
+  #showsPrivateFolders = false;
+  #locatePrivate: Place["locatePrivate"];
 
   private constructor(sandboxes: Sandboxes, folders: Folders) {
     this.#sandboxes = sandboxes;
@@ -51,6 +56,7 @@ export class Confinement {
   static async open(sandboxes: Sandboxes, folders: Folders): Promise<Confinement | null> {
     const confinement = new Confinement(sandboxes, folders);
     const { place } = await confinement.#open();
+    confinement.#locatePrivate = place.locatePrivate;
     if (place.confines) return confinement;
     await confinement.close();
     return null;
@@ -70,9 +76,34 @@ export class Confinement {
         const shell = start({});
         return this.#runInTime(shell, command, start).finally(() => shell.close());
       }
-      if (!this.#shell || this.#shell.isOver) this.#shell = start({ offline: true });
+      const privateRoot = this.#showsPrivateFolders ? this.#folders.privateRoot : undefined;
+      if (!this.#shell || this.#shell.isOver) this.#shell = start({ offline: true, privateRoot });
       return this.#runInTime(this.#shell, command, start);
     });
+  }
+
+  /**
+   * The commands of `action` see the attempt's home and /tmp. No others do, because the shell stays open while the
+   * attempt runs, and two sandboxes must not have those folders at once.
+   */
+  async withPrivateFolders<Value>(action: () => Promise<Value>): Promise<Value> {
+    await this.#showPrivateFolders(true);
+    return action().finally(() => this.#showPrivateFolders(false));
+  }
+
+  #showPrivateFolders(shows: boolean): Promise<void> {
+    return this.#queue.add(async () => {
+      this.#showsPrivateFolders = shows;
+      await this.#shell?.close();
+      this.#shell = null;
+    });
+  }
+
+  /** Where on the host the file is that the attempt knows by this path. */
+  hostPathOf(file: string): string {
+    const { writable, privateRoot } = this.#folders;
+    if (liesIn(writable, file)) return file;
+    return this.#locatePrivate?.(privateRoot, file) ?? file;
   }
 
   /** Ends all that runs in it. A later command opens it again. */
@@ -111,8 +142,10 @@ export class Confinement {
     let sweeps = Promise.resolve();
     const sweep = async (): Promise<void> => {
       if (over.signal.aborted) return;
-      const sweeper = start({ offline: true });
-      const find = { program: "find", args: [...this.#folders.writable, ...REMOVE_PIPES], cwd: "/" };
+      // Pipes in the attempt's /tmp are in nobody's way unless git looks there.
+      const writable = this.#showsPrivateFolders ? [this.#folders.privateRoot] : [];
+      const sweeper = start({ offline: true, writable });
+      const find = { program: "find", args: [...this.#folders.writable, ...writable, ...REMOVE_PIPES], cwd: "/" };
       await sweeper.run(find, over.signal).catch(() => {});
       await sweeper.close();
     };

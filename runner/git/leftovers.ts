@@ -8,12 +8,12 @@ import type { Sandboxes } from "./confinement.ts";
 import { readNote } from "./recovery-note.ts";
 import { saveWork } from "./save.ts";
 import { SecretFoundError } from "./secret-search.ts";
-import { gitDirsFolder, Worktree, worktreesFolder } from "./worktree.ts";
+import { gitDirsFolder, privateRootsFolder, Worktree, worktreesFolder } from "./worktree.ts";
 
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 600_000;
 
-/** A worktree's directory, repository or note: a kill or a person can leave any without the rest. */
+/** A worktree's directory, repository, private folders or note: a kill or a person can leave any without the rest. */
 const PART = /^(.+-[\da-f]{8})(?:\.json)?$/;
 /** The temporary file of a note that was being written. */
 const NOTE_DRAFT = /\.json\.\w+$/;
@@ -27,7 +27,7 @@ export async function removeNoteDrafts(clone: Clone): Promise<void> {
 }
 
 export async function worktreesOf(clone: Clone): Promise<Worktree[]> {
-  const folders = [worktreesFolder(clone), gitDirsFolder(clone)];
+  const folders = [worktreesFolder(clone), gitDirsFolder(clone), privateRootsFolder(clone)];
   const entries = (await Promise.all(folders.map((folder) => readdir(folder).catch(() => [])))).flat();
   const names = new Set(entries.flatMap((entry) => PART.exec(entry)?.[1] ?? []));
   return [...names].map((name) => new Worktree(clone, name));

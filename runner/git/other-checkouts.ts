@@ -22,6 +22,15 @@ function gitIn(worktree: Worktree, { directory, gitDir }: OtherCheckout): Git {
   return worktree.gitFor(worktree.has(directory) ? directory : gitDir, { GIT_DIR: gitDir, GIT_WORK_TREE: directory });
 }
 
+/** Runs `action` where git can see the checkouts. Most attempts make none, and are spared another sandbox. */
+function visit<Value>(
+  worktree: Worktree,
+  checkouts: readonly OtherCheckout[],
+  action: () => Promise<Value>,
+): Promise<Value> {
+  return checkouts.length > 0 ? worktree.withPrivateFolders(action) : action();
+}
+
 async function linkedWorktrees(worktree: Worktree): Promise<OtherCheckout[]> {
   const folder = path.join(worktree.gitDir, "worktrees");
   const found: OtherCheckout[] = [];
@@ -34,6 +43,14 @@ async function linkedWorktrees(worktree: Worktree): Promise<OtherCheckout[]> {
   return found;
 }
 
+/** Those that are still there. */
+function clonesMadeBy(worktree: Worktree, commands: readonly GitCommand[]): OtherCheckout[] {
+  const directories = commands.flatMap((command) => (command.name === "clone" ? (command.worktree ?? []) : []));
+  return [...new Set(directories)]
+    .map((directory): OtherCheckout => ({ kind: "clone", directory, gitDir: path.join(directory, ".git") }))
+    .filter(({ gitDir }) => worktree.has(path.join(gitDir, "HEAD")));
+}
+
 /** A digest that changes with any commit, checkout or edit in the checkout. */
 async function stateOf(worktree: Worktree, checkout: OtherCheckout): Promise<string> {
   const git = gitIn(worktree, checkout);
@@ -41,14 +58,16 @@ async function stateOf(worktree: Worktree, checkout: OtherCheckout): Promise<str
   hash.update(await worktree.readFile(path.join(checkout.gitDir, "logs", "HEAD")));
   const { stdout } = await git.ask(["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "-uall"]);
   for (const entry of stdout.split("\0").filter(Boolean)) {
-    const stats = await lstat(path.join(checkout.directory, entry.slice("?? ".length))).catch(() => null);
+    const file = path.join(checkout.directory, entry.slice("?? ".length));
+    const stats = await lstat(worktree.hostPathOf(file)).catch(() => null);
     hash.update(`${entry}\0${stats?.ctimeMs}\0`);
   }
   return hash.digest("hex");
 }
 
 export async function describeLinkedWorktrees(worktree: Worktree): Promise<string[]> {
-  return Promise.all((await linkedWorktrees(worktree)).map((linked) => stateOf(worktree, linked)));
+  const linked = await linkedWorktrees(worktree);
+  return visit(worktree, linked, () => Promise.all(linked.map((each) => stateOf(worktree, each))));
 }
 
 /** A clone of another project is a dependency or a test's fixture, and must not be pushed to this one. */
@@ -68,18 +87,17 @@ export async function findOtherCheckouts(
   commands: readonly GitCommand[],
   statesAfterSetup: readonly string[],
 ): Promise<OtherCheckout[]> {
-  const found: OtherCheckout[] = [];
-  for (const linked of await linkedWorktrees(worktree)) {
-    const isUntouched = statesAfterSetup.length > 0 && statesAfterSetup.includes(await stateOf(worktree, linked));
-    if (!isUntouched) found.push(linked);
-  }
-  const cloned = commands.flatMap((command) => (command.name === "clone" ? (command.worktree ?? []) : []));
-  for (const directory of new Set(cloned)) {
-    const clone: OtherCheckout = { kind: "clone", directory, gitDir: path.join(directory, ".git") };
-    const isThere = worktree.has(path.join(clone.gitDir, "HEAD"));
-    if (isThere && (await sharesHistory(worktree, clone, start))) found.push(clone);
-  }
-  return found;
+  const linked = await linkedWorktrees(worktree);
+  const clones = clonesMadeBy(worktree, commands);
+  return visit(worktree, [...linked, ...clones], async () => {
+    const found: OtherCheckout[] = [];
+    for (const each of linked) {
+      const isUntouched = statesAfterSetup.length > 0 && statesAfterSetup.includes(await stateOf(worktree, each));
+      if (!isUntouched) found.push(each);
+    }
+    for (const clone of clones) if (await sharesHistory(worktree, clone, start)) found.push(clone);
+    return found;
+  });
 }
 
 /** Commits the checkout's files on top of `head`, or gives `null` if they have not changed. */
@@ -138,7 +156,7 @@ export async function commitOtherCheckouts(
   // A release's tag may be on no branch.
   const given = await readGivenObjects(worktree);
   const stdin = Array.from(given, (id) => `^${id}\n`).join("");
-  for (const checkout of checkouts) {
+  async function commitCheckout(checkout: OtherCheckout): Promise<void> {
     const { stdout: head } = await gitIn(worktree, checkout).ask(["rev-parse", "--quiet", "--verify", "HEAD"]);
     const tips = await tipsOf(worktree, checkout, head);
     if (checkout.kind === "clone") {
@@ -155,6 +173,9 @@ export async function commitOtherCheckouts(
       if (isNew) found.push({ commit, suffix: `-worktree-${found.length + 1}`, name });
     }
   }
+  await visit(worktree, checkouts, async () => {
+    for (const checkout of checkouts) await commitCheckout(checkout);
+  });
   return found;
 }
 

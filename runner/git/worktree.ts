@@ -34,6 +34,10 @@ export function gitDirsFolder(clone: Clone): string {
   return path.join(clone.folder, "gitdirs");
 }
 
+export function privateRootsFolder(clone: Clone): string {
+  return path.join(clone.folder, "private");
+}
+
 /**
  * A repository of its own that borrows the clone's objects. Those of `git worktree add` share one stash, one set of
  * branch names and one configuration, and a `git gc` in any of them reaches the objects of all.
@@ -45,6 +49,8 @@ export class Worktree {
   readonly clone: Clone;
   readonly directory: string;
   readonly gitDir: string;
+  /** Holds a confined attempt's home and /tmp. They last as long as the worktree, since a checkout there may hold work. */
+  readonly privateRoot: string;
   /** Beside the worktree, and there for as long as the worktree may hold work that is not pushed. */
   readonly noteFile: string;
   #confinement: Confinement | null = null;
@@ -54,6 +60,7 @@ export class Worktree {
     this.clone = clone;
     this.directory = path.join(worktreesFolder(clone), name);
     this.gitDir = path.join(gitDirsFolder(clone), name);
+    this.privateRoot = path.join(privateRootsFolder(clone), name);
     this.noteFile = `${this.directory}.json`;
   }
 
@@ -110,7 +117,11 @@ export class Worktree {
 
   /** From now on its git runs in a sandbox, unless the runner's owner said that the machine is one. */
   async confine(sandboxes: Sandboxes): Promise<void> {
-    const folders = { writable: [this.directory, this.gitDir], readable: this.borrowedFolders };
+    const folders = {
+      writable: [this.directory, this.gitDir],
+      readable: this.borrowedFolders,
+      privateRoot: this.privateRoot,
+    };
     this.#confinement ??= await Confinement.open(sandboxes, folders);
     this.#git = null;
   }
@@ -135,16 +146,31 @@ export class Worktree {
     return new Git(cwd, env, this.#confinement);
   }
 
+  /** Lets the git of `action` see a confined attempt's home and /tmp. Call it only while the attempt runs nothing. */
+  withPrivateFolders<Value>(action: () => Promise<Value>): Promise<Value> {
+    return this.#confinement ? this.#confinement.withPrivateFolders(action) : action();
+  }
+
+  /** Where the runner finds a file that the attempt named. */
+  hostPathOf(file: string): string {
+    return this.#confinement?.hostPathOf(file) ?? file;
+  }
+
+  get #ownFolders(): string[] {
+    return [this.directory, this.gitDir, this.privateRoot];
+  }
+
   /** Whether a file or folder that the attempt named is there. Nothing outside a confined one's folders is. */
   has(file: string): boolean {
-    if (!existsSync(file)) return false;
-    return !this.isConfined || liesIn([this.directory, this.gitDir], realpathSync.native(file));
+    const onHost = this.hostPathOf(file);
+    if (!existsSync(onHost)) return false;
+    return !this.isConfined || liesIn(this.#ownFolders, realpathSync.native(onHost));
   }
 
   /** Gives `null` for anything but a plain file that the attempt could have written. */
   async openFile(file: string): Promise<FileHandle | null> {
     if (!this.has(file)) return null;
-    return openPlainFile(file, this.isConfined ? [this.directory, this.gitDir] : undefined);
+    return openPlainFile(this.hostPathOf(file), this.isConfined ? this.#ownFolders : undefined);
   }
 
   /** Gives no text where `openFile` gives no file. */
@@ -226,6 +252,7 @@ export class Worktree {
     await rm(this.noteFile, { force: true });
     await this.closeSandbox();
     await endProcessesIn(this.directory);
+    await removeFolder(this.privateRoot);
     await removeFolder(this.gitDir);
     await removeFolder(this.directory);
   }

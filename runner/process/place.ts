@@ -14,6 +14,8 @@ export interface AttemptFolders {
   writable: readonly string[];
   /** The objects that a worktree borrows, a checkout that is shared with other attempts, and the files of skills. */
   readable: readonly string[];
+  /** Where a sandbox keeps its home and its /tmp, if they are to outlast it. */
+  privateRoot?: string;
 }
 
 /** What one program needs beyond the attempt's folders. A place that confines nothing has granted it all already. */
@@ -27,6 +29,8 @@ export interface Access {
   offline?: boolean;
   /** It starts a sandbox of its own inside this one. */
   nests?: boolean;
+  /** It gets the home and /tmp that another place keeps there. No other process that has them may be running. */
+  privateRoot?: string | undefined;
 }
 
 export interface PlacedProcess extends ProcessOptions {
@@ -36,8 +40,10 @@ export interface PlacedProcess extends ProcessOptions {
 export interface Place {
   /** Whether it keeps its processes from the rest of the machine. */
   readonly confines: boolean;
-  /** Where on the host its processes' home is, if they have one of their own. It goes when the place is closed. */
+  /** Where on the host its processes' home is, if they have one of their own. */
   readonly privateHome?: string;
+  /** Where on the host a file is, if it is in the home or the /tmp that are kept in `privateRoot`. */
+  locatePrivate?(privateRoot: string, file: string): string | null;
   /** Resolves once the program and all that it started are gone. Rejects only if it cannot be started. */
   run(options: PlacedProcess): Promise<ProcessExit>;
   /** Answers HTTP requests from the processes that start after this. Gives the origin at which they reach it. */

@@ -2,6 +2,7 @@
 import { mkdir, mkdtemp } from "node:fs/promises";
 import path from "node:path";
 import { removeFolder } from "../directory.ts";
+import { isWithin, realPathOf } from "../paths.ts";
 import type { Access, AttemptFolders, Place, PlacedProcess, PlaceOptions } from "../process/place.ts";
 import type { ProcessExit } from "../process/process.ts";
 import { runInBubblewrap } from "./bubblewrap.ts";
@@ -16,17 +17,32 @@ interface PrivateFolders {
   temporary: string;
 }
 
-async function makePrivateFolders(parent: string): Promise<PrivateFolders> {
-  const folders = { home: path.join(parent, "home"), temporary: path.join(parent, "tmp") };
-  await Promise.all([mkdir(folders.home), mkdir(folders.temporary)]);
+function privateFoldersIn(root: string): PrivateFolders {
+  return { home: path.join(root, "home"), temporary: path.join(root, "tmp") };
+}
+
+async function makePrivateFolders(root: string): Promise<PrivateFolders> {
+  const folders = privateFoldersIn(root);
+  await Promise.all([folders.home, folders.temporary].map((folder) => mkdir(folder, { recursive: true, mode: 0o700 })));
   return folders;
+}
+
+function locatePrivate(machine: Machine, root: string, file: string): string | null {
+  const { home, temporary } = privateFoldersIn(root);
+  // The home comes first, since it may lie in /tmp.
+  const mounts = [
+    { source: home, target: realPathOf(machine.home) },
+    { source: temporary, target: realPathOf("/tmp") },
+  ];
+  const mount = mounts.find(({ target }) => isWithin(file, target));
+  return mount ? path.join(mount.source, path.relative(mount.target, file)) : null;
 }
 
 /** Processes that follow one another share a home and a /tmp. One that starts beside another gets empty ones. */
 export async function openSandbox(machine: Machine, folders: AttemptFolders, { log }: PlaceOptions): Promise<Place> {
   // Beside the attempt's own folder. Inside it, a process could swap one of these for a link to any other.
   const own = await mkdtemp(`${folders.scratchDir}-sandbox-`);
-  const lasting = await makePrivateFolders(own);
+  const lasting = await makePrivateFolders(folders.privateRoot ?? own);
   const home = { source: lasting.home, target: machine.home };
   const networkFolder = path.join(own, "network");
   await mkdir(networkFolder);
@@ -49,10 +65,14 @@ export async function openSandbox(machine: Machine, folders: AttemptFolders, { l
     return view;
   }
 
-  async function start({ access = {}, ...options }: PlacedProcess): Promise<ProcessExit> {
+  async function privateFoldersFor({ privateRoot }: Access): Promise<PrivateFolders> {
+    if (privateRoot) return makePrivateFolders(privateRoot);
     // A process that still runs could put a link on the way to a mount point, just as bubblewrap gets there.
-    const privateFolders = running.size === 0 ? lasting : await makePrivateFolders(await mkdtemp(`${own}/beside-`));
-    const view = viewFor(access, privateFolders);
+    return running.size === 0 ? lasting : makePrivateFolders(await mkdtemp(`${own}/beside-`));
+  }
+
+  async function start({ access = {}, ...options }: PlacedProcess): Promise<ProcessExit> {
+    const view = viewFor(access, await privateFoldersFor(access));
     const inside = variablesInside({ ...machine.variables, ...options.env }, view, machine.home);
     const connection = await network.connect(access, options.env);
     for (const { source, target } of connection.mounts) view.place("readable", source, target);
@@ -69,6 +89,7 @@ export async function openSandbox(machine: Machine, folders: AttemptFolders, { l
   return {
     confines: true,
     privateHome: home.source,
+    locatePrivate: (root, file) => locatePrivate(machine, root, file),
     run(options) {
       const exit = start(options).finally(() => running.delete(exit));
       running.add(exit);

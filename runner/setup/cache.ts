@@ -17,8 +17,6 @@ export interface SetupSlot {
   readonly worktreeName: string;
   stored: StoredSetup | null;
   storedAt: number;
-  /** The private home of the attempt that had it last, if that ran in a sandbox. */
-  home?: string | undefined;
   /** Set if the set-up saw a swarm's own work, which must not reach another swarm. */
   onlyForSwarm: string | null;
   /** Set while the attempt that has it is over and is being cleaned up. Resolves when it has been given back. */

@@ -94,13 +94,6 @@ export class StoredSetup {
     await waitForNextFileTime(this.folder);
   }
 
-  /** Has what the set-up left in the folder `from` go to `to` from now on. */
-  relocate(from: string, to: string): void {
-    for (const output of this.#outputs) {
-      if (output.place.startsWith(`${from}/`)) output.place = to + output.place.slice(from.length);
-    }
-  }
-
   /** Whether a new worktree has, at each path that the set-up wrote to, what the set-up found there. */
   async fitsWorktree(): Promise<boolean> {
     for (const { place, replaced } of this.#outputs) {
@@ -127,9 +120,8 @@ export class StoredSetup {
   }
 
   /** What cannot be moved, such as a folder that the attempt deleted, is brought back by `repair`. */
-  async moveOut(onlyFrom = ""): Promise<void> {
+  async moveOut(): Promise<void> {
     for (const [index, { place, stamps }] of this.#outputs.entries()) {
-      if (!place.startsWith(`${onlyFrom}/`)) continue;
       if (stamps.size > 0 && (await isReachable(place))) await moveTree(place, this.#working(index)).catch(() => {});
     }
   }

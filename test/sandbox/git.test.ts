@@ -40,6 +40,34 @@ test("git works inside, under the user's name, and the runner saves commits, fil
   await vi.waitUntil(() => worktrees().length === 0, 20_000);
 });
 
+const COMMIT_NEW = "git add new; git -c user.name=a -c user.email=a@example.org commit -qm Mine";
+
+test.each([
+  ["a worktree in /tmp", "git worktree add -q /tmp/w -b side; echo work > /tmp/w/new"],
+  ["a clone in /tmp", `git clone -q . /tmp/c; cd /tmp/c; echo work > new; ${COMMIT_NEW}`],
+  ["a clone in the home", "git clone -q . ~/c; echo work > ~/c/new; mkdir ~/c/sub; mkfifo ~/c/sub/.gitignore"],
+])("work in %s is pushed as side work, and the folder is then deleted", async (_, command) => {
+  const { run, repo, clone } = await confined();
+  const { error, side_work } = await run(command);
+  expect(error).toMatch(/All of the work was left.*\nThe (worktree|clone) \//);
+  expect(side_work.map(({ ref }) => repo.show(`${ref}:new`))).toEqual(["work"]);
+  await vi.waitUntil(() => readdirSync(`${clone()}/private`).length === 0, 20_000);
+});
+
+test("checkouts in /tmp that are unchanged, deleted or the set-up's are no work", async () => {
+  const library = repository();
+  const { run } = await confined(repository(), { allowRead: [library.url] });
+  const allowed = "git -c protocol.file.allow=always";
+  const added = await run(`${allowed} submodule add -q ${library.url} lib`);
+  const done = await run(
+    `git worktree add -q --detach /tmp/base; ${allowed} -C /tmp/base submodule update -q --init
+    git clone -q . /tmp/copy; git worktree add -q --detach /tmp/gone; rm -r /tmp/gone; touch new`,
+    { after: [added], setup: "git worktree add -q --detach /tmp/pages; touch /tmp/pages/built" },
+    { subtask: { check: "test -f /tmp/pages/built" } },
+  );
+  expect(done).toMatchObject({ error: null, side_work: [], changed_files: ["new"], check: { passed: true } });
+});
+
 test("a filter that the attempt names runs in the sandbox, without the runner's variables", async () => {
   setVariable("RUNNER_ONLY", "marker");
   const { run, repo, outside } = await confined();
@@ -78,7 +106,8 @@ test("the runner writes through no link that such a script leaves at the checkou
 test.each([true, undefined])("work is recovered in the sandbox if its note has confined: %s", async (said) => {
   const { run, repo, runner, pool, dir, clone, outside } = await confined();
   writeFileSync(`${repo.url}/hooks/pre-receive`, "#!/bin/sh\nexit 1", { mode: 0o755 });
-  const { attempt_id } = await run(`${plantFilter(outside)}; ${GIT_DIR}; mkdir $dir/index.lock`);
+  const { attempt_id } = await run(`git worktree add -q --detach /tmp/w; echo aside > /tmp/w/new
+    ${plantFilter(outside)}; ${GIT_DIR}; mkdir $dir/index.lock`);
   await runner.stop();
   const name = readdirSync(`${clone()}/worktrees`).find((each) => each.endsWith(".json"));
   const { saved, ...note } = JSON.parse(readFileSync(`${clone()}/worktrees/${name}`, "utf8"));
@@ -89,6 +118,7 @@ test.each([true, undefined])("work is recovered in the sandbox if its note has c
   rmSync(`${repo.url}/hooks/pre-receive`);
   await pool.runner({ dir, repos: [repo.url], noSandbox: false });
   expect([repo.show(`refs/swarmdex/s1/${attempt_id}:late.txt`), readdirSync(outside)]).toEqual(["filtered", []]);
+  expect(repo.show(`refs/swarmdex/s1/${attempt_id}-worktree-1:new`)).toBe("aside");
 });
 
 test.each([
