@@ -40,6 +40,7 @@ function locatePrivate(machine: Machine, root: string, file: string): string | n
 
 /** Processes that follow one another share a home and a /tmp. One that starts beside another gets empty ones. */
 export async function openSandbox(machine: Machine, folders: AttemptFolders, { log }: PlaceOptions): Promise<Place> {
+  const protectedFiles = await machine.protectedFiles();
   // Beside the attempt's own folder. Inside it, a process could swap one of these for a link to any other.
   const own = await mkdtemp(`${folders.scratchDir}-sandbox-`);
   const lasting = await makePrivateFolders(folders.privateRoot ?? own);
@@ -49,17 +50,17 @@ export async function openSandbox(machine: Machine, folders: AttemptFolders, { l
   await carryMiseVersions(home);
   const { allowHosts, passEnv } = machine;
   const network = await openNetwork({ folder: networkFolder, home, allowHosts, passEnv, log });
-  const hidden = [...machine.hidden, ...machine.protectedSettings()];
   const closing = new AbortController();
   const running = new Set<Promise<ProcessExit>>();
 
   function viewFor({ readable = [], writable = [] }: Access, privateFolders: PrivateFolders): FileView {
     const view = new FileView();
     view.show("readable", [...machine.readable, ...network.certificates]);
+    view.hide(protectedFiles);
     view.show("writable", [folders.scratchDir, ...folders.writable]);
     view.show("readable", [...folders.readable, ...readable]);
     view.show("writable", writable);
-    view.hide(hidden);
+    view.hide(machine.hidden);
     view.place("private", privateFolders.temporary, "/tmp");
     view.place("private", privateFolders.home, machine.home);
     return view;

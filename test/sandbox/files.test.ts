@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { afterEach, expect, test, vi } from "vitest";
-import { protectedSettings } from "../../runner/sandbox/machine.ts";
+import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { findProtectedFiles } from "../../runner/sandbox/protected-files.ts";
+import { SYSTEM_FOLDERS } from "../../runner/sandbox/tools.ts";
 import { openTestSandbox, temporaryFolder } from "./support.ts";
 
 afterEach(() => vi.unstubAllEnvs());
@@ -71,9 +72,23 @@ test("settings that not everyone may read are closed, to root too", async () => 
   chmodSync(settings, 0o755);
   chmodSync(`${settings}/app/key`, 0o640);
   chmodSync(`${settings}/private`, 0o700);
-  expect(protectedSettings([settings])).toEqual([`${settings}/app/key`, `${settings}/private`]);
+  expect((await findProtectedFiles([settings])).sort()).toEqual([`${settings}/app/key`, `${settings}/private`]);
   const { sh } = await openTestSandbox();
   expect((await sh("test -s /etc/passwd && ! test -s /etc/shadow")).exitCode).toBe(0);
+});
+
+test("so are such files in any system folder, but for the attempt's own and those that the runner allows", async () => {
+  const names = ["open", "app/key", "private/key", "allowed", "state[1]/work/own"];
+  const system = write(temporaryFolder("/var/tmp"), Object.fromEntries(names.map((name) => [name, `${name}\n`])));
+  chmodSync(system, 0o755);
+  chmodSync(`${system}/private`, 0o700);
+  for (const name of ["app/key", "allowed", "state[1]/work/own"]) chmodSync(`${system}/${name}`, 0o600);
+  // It stands in for /opt, which the test must not write to.
+  SYSTEM_FOLDERS.push(system);
+  onTestFinished(() => SYSTEM_FOLDERS.pop());
+  const { sh } = await openTestSandbox({ state: `${system}/state[1]`, allowRead: [`${system}/allowed`] });
+  const { stdout } = await sh(`cd ${system}; cat ${names.map((name) => `'${name}'`).join(" ")}`);
+  expect(stdout).toBe("open\nallowed\nstate[1]/work/own\n");
 });
 
 test("tools in the home work, without the credentials beside them", async () => {
