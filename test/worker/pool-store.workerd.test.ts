@@ -1,7 +1,7 @@
 import { runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { indexPool, queueReport } from "../../worker/pool/rules/state.ts";
+import { freeSlot, indexPool, queueReport, saveLease } from "../../worker/pool/rules/state.ts";
 import { PoolStore } from "../../worker/pool/store.ts";
 
 const withStorage = (work) =>
@@ -34,4 +34,32 @@ test("a result that is longer than a row is kept whole, and removed whole", () =
     pool.reports.remove(1);
     store.save(pool);
     expect([...storage.kv.list()].map(([key]) => key)).toEqual(["head"]);
+  }));
+
+const leaseWith = (ticket) => ({ ticket, swarm: "a", runner: "box", phase: "held", silence: { at: 9 }, timeout: null });
+const byTicket = (leases) => leases.toSorted((a, b) => a.ticket - b.ticket);
+const keysIn = (storage) => [...storage.kv.list()].map(([key]) => key);
+
+test("a pool in format 1 opens with its leases", () =>
+  withStorage((storage) => {
+    const leases = [1, 31, 32, 700].map(leaseWith);
+    storage.kv.put("head", { format: 1, serial: 700 });
+    for (const lease of leases) storage.kv.put(`leases:${lease.ticket}`, lease);
+    expect(byTicket(new PoolStore(storage).load().leases)).toEqual(leases);
+    expect(keysIn(storage)).toEqual(["head", "lease_pages:0", "lease_pages:1", "lease_pages:21"]);
+  }));
+
+test("leases share rows, and a row goes with its last lease", () =>
+  withStorage((storage) => {
+    const store = new PoolStore(storage);
+    const pool = indexPool(store.load(), 60_000, 0);
+    const leases = Array.from({ length: 100 }, (_, index) => leaseWith(index + 1));
+    for (const lease of leases) saveLease(pool, lease);
+    store.save(pool);
+    expect(byTicket(store.load().leases)).toEqual(leases);
+    expect(keysIn(storage)).toHaveLength(5);
+    const kept = leases[40];
+    for (const lease of leases) if (lease !== kept) freeSlot(pool, lease);
+    store.save(pool);
+    expect([store.load().leases, keysIn(storage)]).toEqual([[kept], ["head", "lease_pages:1"]]);
   }));
