@@ -7,6 +7,11 @@ import { median } from "./processes.mjs";
 const WARM_UPS = 2;
 /** For writes that trail a run, which would otherwise be charged to the next. */
 const settleMs = (runMs) => Math.min(6000, 1500 + runMs);
+/**
+ * A swarm's last alarm comes 5 s after its start, and workerd closes its database 10 s after that. One swarm's is
+ * too little to matter, but the syncs of a hundred would slow the other engine's run.
+ */
+const MANY_SWARMS_SETTLE_MS = 16_000;
 
 /** From the first submission to the last swarm's answer. */
 async function timeOnce(engine, stages, copies, plan) {
@@ -14,7 +19,7 @@ async function timeOnce(engine, stages, copies, plan) {
   const startedAt = performance.now();
   const swarms = await Promise.all(Array.from({ length: copies }, run));
   const time = performance.now() - startedAt;
-  await sleep(settleMs(time));
+  await sleep(copies > 1 && engine.hasLateWrites ? MANY_SWARMS_SETTLE_MS : settleMs(time));
   checkLedger(await engine.takeLedger(), swarms, stages);
   return time;
 }

@@ -15,3 +15,14 @@ test.each([
   await sender.send();
   expect(sender.dueAt(now) - now).toBe(dueMs);
 });
+
+test("an answer does not cut short the rest of a new swarm, which would move its alarm", async () => {
+  const sender = new OutboxSender(
+    { moment: () => ({ now: 0 }) },
+    { owes: () => true, canWait: () => true, sendBatch: async () => {} },
+  );
+  sender.rest();
+  const first = sender.dueAt(0);
+  await sender.send();
+  expect([first, sender.dueAt(0)]).toEqual([5000, 5000]);
+});

@@ -3,6 +3,8 @@ import type { Moment } from "../durable/moment.ts";
 
 /** How soon the alarm sends what is owed. What changes again by then is sent once. */
 const SWEEP_MS = 1000;
+/** What goes out at once needs the alarm only if it is lost. Moving an alarm earlier is a write, which this spares. */
+const LOST_SWEEP_MS = 5000;
 /** All swarms share D1, so after a slow answer it is left alone for this many times as long. */
 const REST_FACTOR = 10;
 /** And this long for each row that is owed: the longer many rows wait, the fewer are written twice. */
@@ -26,7 +28,8 @@ export interface OutboxRoute {
   rowsOwed?(): number;
   /** The time before which the other side has asked not to be called. */
   notBefore?(): number;
-  sweepMs?: number;
+  /** Whether what is owed is sent without waiting for the alarm. By default, it is not. */
+  goesAtOnce?(): boolean;
   resendCapMs?: number | undefined;
 }
 
@@ -44,11 +47,11 @@ export class OutboxSender {
 
   dueAt(now: number): number | null {
     if (!this.route.owes()) return null;
-    const sweepMs = this.#failures > 0 ? SWEEP_MS : (this.route.sweepMs ?? SWEEP_MS);
+    const sweepMs = this.#failures === 0 && this.route.goesAtOnce?.() ? LOST_SWEEP_MS : SWEEP_MS;
     return Math.max(now + sweepMs, this.#nextTryAt(), this.route.canWait?.() ? this.#restUntil : 0);
   }
 
-  /** Until the next answer says how busy the other side is. */
+  /** For the longest that it ever does. */
   rest(): void {
     this.#restUntil = this.ports.moment().now + LONGEST_REST_MS;
   }
@@ -81,7 +84,7 @@ export class OutboxSender {
       const { now } = this.ports.moment();
       this.#failures = 0;
       const restMs = Math.max(REST_FACTOR * (now - startedAt), REST_MS_A_ROW * (rowsOwed?.() ?? 0));
-      this.#restUntil = now + Math.min(LONGEST_REST_MS, restMs);
+      this.#restUntil = Math.max(this.#restUntil, now + Math.min(LONGEST_REST_MS, restMs));
     } catch (error) {
       const { now, random } = this.ports.moment();
       this.#failures += 1;

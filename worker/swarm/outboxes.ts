@@ -5,9 +5,6 @@ import { OutboxSender, type SenderPorts } from "./outbox-sender.ts";
 import { acknowledgeNotice, currentNotice, owesNotice } from "./rules/notice.ts";
 import type { SwarmState, Task } from "./rules/state.ts";
 
-/** A notice goes out at once, or in an answer to the pool. Its sweep is only for one that was lost. */
-const NOTICE_SWEEP_MS = 5000;
-
 /** Someone outside who is told of certain revisions of the swarm, in order. */
 export interface Listener {
   name: string;
@@ -58,13 +55,15 @@ export class Outboxes {
       failureEvent: "notice_failed",
       owes: () => owesNotice(owner.swarm),
       sendBatch: () => this.#sendNotice(),
-      sweepMs: NOTICE_SWEEP_MS,
+      // By itself, or in an answer to the pool.
+      goesAtOnce: () => true,
     });
     this.#toRecord = new OutboxSender(ports, {
       failureEvent: "record_failed",
       owes: () => owner.swarm.outbox.recorded < owner.swarm.progress.revision,
       sendBatch: () => this.#sendRecord(),
       canWait: () => owner.swarm.progress.status === "running" && this.#pass === null,
+      goesAtOnce: () => owner.swarm.progress.status !== "running" && this.#pass === null,
       rowsOwed: () => owner.swarm.unrecorded.size,
     });
     this.#toListeners = (ports.listeners ?? []).map((listener) => this.#senderTo(listener));
@@ -86,12 +85,13 @@ export class Outboxes {
     await Promise.all(this.#all.map((sender) => sender.sweep()));
   }
 
-  /** For a swarm that has ended. Its pool hears of that in an answer. */
-  sendEnd(): void {
+  /** After a call from the pool, which hears of the end in the answer. */
+  sendIfEnded(): void {
+    if (this.owner.swarm.progress.status === "running") return;
     for (const sender of [this.#toRecord, ...this.#toListeners]) void sender.send();
   }
 
-  /** For a new swarm, so that its first alarm is not set for D1's sake. */
+  /** For a new swarm, so that its first alarm is the only one that a short swarm sets. */
   delayRecord(): void {
     this.#toRecord.rest();
   }

@@ -167,6 +167,7 @@ export class SwarmShell implements SwarmPort {
       else refused.push(each.ticket);
       room -= grant?.bytes ?? 0;
     }
+    this.#outboxes.sendIfEnded();
     return { grants, refused, notice: currentNotice(this.swarm) };
   }
 
@@ -205,7 +206,7 @@ export class SwarmShell implements SwarmPort {
       ...waits.map((news) => ({ about: news, rule: (tx: Transition) => applyWait(tx, news) })),
     ];
     if (!this.#tryToSettle(messages)) this.#settleOneByOne(messages);
-    if (this.swarm.progress.status !== "running") this.#outboxes.sendEnd();
+    this.#outboxes.sendIfEnded();
     return currentNotice(this.swarm);
   }
 

@@ -54,6 +54,7 @@ export async function startSwarmdex(given) {
   }
 
   return {
+    hasLateWrites: true,
     takeLedger: tasks.takeLedger,
     runPlan,
     prepare(stages, plan = toPlan(stages)) {
