@@ -56,10 +56,11 @@ export const childCpuMs = (pid) => ticksInMs(pid, 16);
 /** `utime` and `stime`. */
 export const ownCpuMs = (pid) => ticksInMs(pid, 14);
 
+/** Their own children too: `serve` runs workerd under a host process. */
 export function runningChildrenCpuMs(pid) {
   const childrenOf = (thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [];
   const children = readdirSync(`/proc/${pid}/task`).flatMap(childrenOf);
-  return children.reduce((sum, child) => sum + ownCpuMs(child), 0);
+  return children.reduce((sum, child) => sum + ownCpuMs(child) + runningChildrenCpuMs(child), 0);
 }
 
 export function median(values) {
