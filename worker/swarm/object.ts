@@ -220,6 +220,7 @@ export class SwarmObject extends DurableObject<Env> {
       specsOf: (tasks) => this.#store.specsOf(tasks),
       outputs: (tickets, maxBytes) => this.#store.outputs(tickets, maxBytes),
       logTails: (tickets, characters) => this.#journal.logTails(tickets, characters),
+      sync: () => this.ctx.storage.sync(),
     };
     const othersSpend = othersSpendFor(id, (day) => spendBySwarm(env.DB, day));
     return new SwarmShell(swarm, {

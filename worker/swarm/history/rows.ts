@@ -15,6 +15,8 @@ const GROUP = { tasks: 100, textBytes: 2_000_000 };
 
 export interface RecordSource extends Pick<SwarmTexts, "specsOf" | "outputs"> {
   logTails(tickets: readonly number[], characters: number): Map<number, string>;
+  /** Resolves once all that the swarm has stored is durable. */
+  sync(): Promise<void>;
 }
 
 /** A JSON column may be given its value as an object, which spares a second round of escaping. */
