@@ -108,3 +108,8 @@ export function withVisibleControls(text: string): string {
   const spell = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return text.replaceAll("\r\n", "\n").replace(CONTROLS, spell);
 }
+
+/** Joins the parts that are there, with a blank line between them. */
+export function paragraphs(...parts: (string | null | false)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}

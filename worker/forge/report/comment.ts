@@ -3,9 +3,10 @@ import { FORGE_TITLES } from "../../../schema/forges.ts";
 import { sha256Hex } from "../../../schema/hash.ts";
 import { ForgeError } from "../error.ts";
 import { findOwnComment, marker } from "../markers.ts";
+import { heldSubtasks } from "./hold-texts.ts";
 import { openAt } from "./pace.ts";
 import type { ReportSync } from "./report.ts";
-import { commentText, type Extras, heldSubtasks } from "./texts.ts";
+import { commentText, type Extras } from "./texts.ts";
 import { write } from "./write.ts";
 
 const PROGRESS_GAP_MS = { least: 5000, most: 120_000 };

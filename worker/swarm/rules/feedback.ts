@@ -1,6 +1,6 @@
 // What is said against a round's work: at length for the next round, and briefly for a person.
 import type { CheckResult } from "../../../schema/swarm/rounds.ts";
-import { cutText, fenceFor } from "../../../schema/text.ts";
+import { cutText, fenceFor, paragraphs } from "../../../schema/text.ts";
 import type { Objection } from "./records.ts";
 
 /** Feedback is held in memory with the rest of a task's state. */
@@ -21,10 +21,6 @@ export function quoted(text: string, maxBytes = QUOTED_BYTES): string {
   const kept = cutText(text, maxBytes);
   const fence = fenceFor(kept);
   return `${fence}\n${kept}\n${fence}`;
-}
-
-export function paragraphs(...parts: (string | null | false)[]): string {
-  return parts.filter(Boolean).join("\n\n");
 }
 
 export function failedCheck(command: string, { exit_code, output }: CheckResult): Complaint {

@@ -2,7 +2,7 @@
 import type { AttemptResult, Fault } from "../../../schema/runner/protocol.ts";
 import type { PlannedSubTask } from "../../../schema/swarm/plan.ts";
 import type { AttemptOutcome } from "../../../schema/swarm/swarm.ts";
-import { listSome } from "../../../schema/text.ts";
+import { listSome, paragraphs } from "../../../schema/text.ts";
 import type { Loss } from "../../exchange.ts";
 import { explainConflict } from "./conflict.ts";
 import { type Conditions, conditionsOf, detailsOf, examine, type Findings } from "./details.ts";
@@ -11,7 +11,6 @@ import {
   failedCheck,
   heldSecret,
   outOfSteps,
-  paragraphs,
   refusal,
   TRIED_TO_WRITE,
   wrongOutputs,
