@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { stringifyAsWritten } from "../../schema/exact-json.ts";
+import { plural } from "../../schema/format.ts";
 import type { TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { oneLine, withVisibleControls } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
@@ -45,6 +46,11 @@ deliveriesCommand
     );
     const list = { ...last, deliveries: items };
     if (json) return printJson(list);
+    if (list.kept > 0) {
+      say(
+        `The log has yet to take ${plural(list.kept, "kept event")}. The server's log has the cause, as inbox_waiting`,
+      );
+    }
     if (list.deliveries.length === 0) return say("Nothing has come yet. A request with a bad signature is not listed");
     printTable(list.deliveries);
     if (list.next_cursor) say("There are older deliveries: raise --limit");

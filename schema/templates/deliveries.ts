@@ -63,7 +63,11 @@ export const deliverySchema = z
 export type TriggerDelivery = z.infer<typeof deliverySchema>;
 
 export const deliveryDetailSchema = deliverySchema.extend({ payload: payloadSchema });
-export const deliveryListSchema = z.object({ deliveries: z.array(deliverySchema), next_cursor: z.string().nullable() });
+export const deliveryListSchema = z.object({
+  deliveries: z.array(deliverySchema),
+  next_cursor: z.string().nullable(),
+  kept: z.int().describe("How many events are kept outside the log, because it has not been able to take them."),
+});
 export type DeliveryList = z.infer<typeof deliveryListSchema>;
 
 export const replaySchema = z.strictObject({

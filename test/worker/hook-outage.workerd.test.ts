@@ -99,10 +99,12 @@ test("events that the trigger object always throws on hold up no others, and are
   };
   for (let minute = 0; minute < 6; minute++) await pass(60, inbox, inbox);
   expect(await latestZens(2)).toEqual(["Good 1", "Good 2"]);
+  expect((await get("/v1/deliveries")).kept).toBe(2);
 
   down.mockRestore();
   await pass(300, inbox, inbox);
   await until(async () => (await latestZens(4)).join() === "Bad 1,Bad 2,Good 1,Good 2");
+  await until(async () => (await get("/v1/deliveries")).kept === 0);
 });
 
 test("the same signed body is a repeat for 12 hours, then a new event, and its signature is forgotten", async () => {

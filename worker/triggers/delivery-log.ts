@@ -20,6 +20,8 @@ export const tooManyDeliveries = (): Refusal =>
     `The limit of ${formatCount(DELIVERY_LIMITS.logEntries)} waiting deliveries is reached`,
   );
 
+export type DeliveryPage = Omit<DeliveryList, "kept">;
+
 export interface StoredDelivery extends Pick<TriggerDelivery, "replay_of" | "reason" | "outcomes"> {
   arrival: IncomingEvent;
   /** Absent until a handler has something to say. */
@@ -91,7 +93,7 @@ export class DeliveryLog {
     return this.#payloads.read(id);
   }
 
-  page(limit: number, before = Number.MAX_SAFE_INTEGER): DeliveryList {
+  page(limit: number, before = Number.MAX_SAFE_INTEGER): DeliveryPage {
     const query = "SELECT id, entry FROM deliveries WHERE id < ? ORDER BY id DESC LIMIT ?";
     const rows = this.sql.exec<{ id: number; entry: string }>(query, before, limit + 1).toArray();
     const deliveries = rows.slice(0, limit).map(({ id, entry }) => showDelivery(id, JSON.parse(entry)));

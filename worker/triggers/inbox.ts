@@ -36,8 +36,7 @@ export class InboxObject extends DurableObject<Env> {
   }
 
   keep(receipt: Receipt, payload: string): Answer<null> {
-    const { count } = this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM kept").one();
-    if (count >= DELIVERY_LIMITS.logEntries) return tooManyDeliveries();
+    if (this.count() >= DELIVERY_LIMITS.logEntries) return tooManyDeliveries();
     this.ctx.storage.transactionSync(() => {
       const insert = "INSERT INTO kept (receipt) VALUES (?) RETURNING id";
       const { id } = this.#sql.exec<{ id: number }>(insert, JSON.stringify(receipt)).one();
@@ -45,6 +44,10 @@ export class InboxObject extends DurableObject<Env> {
     });
     this.#alarm.armBy(Date.now() + FIRST_WAIT_MS);
     return answer(null);
+  }
+
+  count(): number {
+    return this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM kept").one().count;
   }
 
   override async alarm(): Promise<void> {

@@ -1,18 +1,20 @@
 import { DurableObject } from "cloudflare:workers";
 import { type Answer, answer, type Refusal, refuse } from "../../schema/result.ts";
 import { claimFormat } from "../../schema/stored-format.ts";
-import {
-  DELIVERY_LIMITS,
-  type DeliveryList,
-  type Replay,
-  type TriggerDelivery,
-} from "../../schema/templates/deliveries.ts";
+import { DELIVERY_LIMITS, type Replay, type TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { Alarm, earliest } from "../durable/alarm.ts";
 import { atMost } from "../durable/at-most.ts";
 import type { Env } from "../env.ts";
 import { logError } from "../log.ts";
 import { describeEvent, type IncomingEvent, limitIdentity } from "./arrival.ts";
-import { DeliveryLog, type Receipt, type StoredDelivery, showDelivery, tooManyDeliveries } from "./delivery-log.ts";
+import {
+  DeliveryLog,
+  type DeliveryPage,
+  type Receipt,
+  type StoredDelivery,
+  showDelivery,
+  tooManyDeliveries,
+} from "./delivery-log.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { DeliveryHandler } from "./handlers.ts";
 import { JobRuns } from "./job-runs.ts";
@@ -98,7 +100,7 @@ export class TriggerObject extends DurableObject<Env> {
     return this.#take(replayed.arrival, payload, replayed);
   }
 
-  list(limit: number, before?: number): DeliveryList {
+  list(limit: number, before?: number): DeliveryPage {
     return this.#log.page(limit, before);
   }
 

@@ -14,6 +14,7 @@ import {
   trialSchema,
 } from "../../schema/templates/deliveries.ts";
 import { requireScope } from "../auth/caller.ts";
+import { objectNamed } from "../durable/retry.ts";
 import { acceptJson } from "../http/body.ts";
 import { HttpProblem, unwrap } from "../http/problem.ts";
 import { relay } from "../http/relay.ts";
@@ -55,7 +56,9 @@ triggerRoutes.openapi(
   }),
   async (c) => {
     const { limit, cursor } = c.req.valid("query");
-    return c.json(await triggers(c.env).list(limit, cursor), 200);
+    const { deliveries, next_cursor } = await triggers(c.env).list(limit, cursor);
+    const kept = await objectNamed(c.env.INBOX, "inbox").count();
+    return c.json({ deliveries, next_cursor, kept }, 200);
   },
 );
 
