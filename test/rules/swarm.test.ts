@@ -1,5 +1,6 @@
 // The swarm's rules, as statements. The simulation tries them together and under faults.
 import { describe, expect, test } from "vitest";
+import { LIMITS } from "../../schema/limits.ts";
 import { untoldEnds } from "../../worker/swarm/rules/end.ts";
 import { scene } from "./swarm-scene.ts";
 
@@ -41,6 +42,16 @@ describe("a retry", () => {
     s.complete("b", "other");
     expect(s.retry({ skip: ["a"], after: { a: ["other"] } })).toMatchObject({ ok: false, status: 422 });
     expect(s.startsFrom("integrate")).toEqual(["b", "other"]);
+  });
+
+  test("refuses further dependencies that would make a subtask larger than its row", () => {
+    const others = Array.from({ length: 40 }, (_, index) => String(index).padStart(128, "x"));
+    const context = { metadata: { blob: "x".repeat(LIMITS.subtaskBytes - 2000) } };
+    const s = scene(`a ${others.join(" ")}`, { fields: { a: { context } } });
+    s.fail("a");
+    expect(s.retry({ after: { a: others } }).detail).toMatch(/"a" is larger than the limit of 1.5 MiB/);
+    expect(s.task("a").state).toMatchObject({ status: "failed", dependencies: [] });
+    expect(s.retry({ after: { a: others.slice(0, 2) } })).toBe(null);
   });
 
   test("stops a merge that is under way", () => {

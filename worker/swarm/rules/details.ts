@@ -23,7 +23,7 @@ export interface Findings extends Details {
 
 export function conditionsOf(tx: Transition, task: Task): Conditions {
   if (task.state.review) return { check: null, outputs: REVIEW_OUTPUTS };
-  return task.node.has_conditions ? tx.texts.specsOf([task])(task) : { check: null, outputs: {} };
+  return task.node.has_conditions ? tx.specOf(task) : { check: null, outputs: {} };
 }
 
 /** Puts first why a runner could read no outputs at all, if it has said. */

@@ -5,10 +5,11 @@ import type { Checked } from "../../../schema/swarm/plan.ts";
 import { fillName, findItems, subtaskForItem } from "../../../schema/swarm/references.ts";
 import { ID_LENGTH } from "../../../schema/swarm/subtask.ts";
 import { jsonBytes } from "../../../schema/text.ts";
-import { isGroup, throughGroups } from "./groups.ts";
+import { isGroup, throughGroups, writtenDependencies } from "./groups.ts";
 import { firstState } from "./new-tasks.ts";
 import type { FoundList, TaskNode, TaskRecord, TaskSpec } from "./records.ts";
 import type { SwarmState, Task } from "./state.ts";
+import { recordedBytes } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
 
 /** The group's list, or why it cannot have it. One that was found earlier is checked again: others may have grown. */
@@ -47,7 +48,7 @@ function findObstacle(swarm: SwarmState, group: Task, spec: TaskSpec, list: Foun
   if (total.bytes > LIMITS.swarmBytes) {
     return `the subtasks of a swarm's found lists hold at most ${formatBytes(LIMITS.swarmBytes)}`;
   }
-  if (jsonBytes(spec) + jsonBytes(list.items) > LIMITS.subtaskBytes) {
+  if (recordedBytes(spec, writtenDependencies(group)) + jsonBytes(list.items) > LIMITS.subtaskBytes) {
     return `a subtask with its list holds at most ${formatBytes(LIMITS.subtaskBytes)}`;
   }
   const ids = list.items.map((_, index) => itemId(group.node.id, index));

@@ -48,7 +48,7 @@ export function placeNow(tx: Transition, task: Task): Place {
 
 export function placeInWorktree(tx: Transition, task: Task, limits: string[]): Place {
   const placement = "worktree";
-  const spec = tx.texts.specsOf([task])(task);
+  const spec = tx.specOf(task);
   const shell = effectiveSetup({ ...spec, placement }, tx.swarm.config.setup) !== null;
   return { need: changedNeed(tx, task, { edge: false, shell, limits }), placement };
 }

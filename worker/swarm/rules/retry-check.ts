@@ -8,10 +8,11 @@ import { assignStages } from "../../../schema/swarm/stages.ts";
 import { sentBytes } from "../../../schema/text.ts";
 import { budgetSpent } from "./budget.ts";
 import { ALREADY_PUBLISHING, unknownSubtask } from "./commands.ts";
-import { hasItems, isGroup } from "./groups.ts";
+import { hasItems, isGroup, writtenDependencies } from "./groups.ts";
 import { type Fallout, falloutOf } from "./operations/invalidate.ts";
 import type { SwarmState, Task } from "./state.ts";
-import { isSkipped, isUnfinished } from "./task-facts.ts";
+import { isSkipped, isUnfinished, recordedBytes } from "./task-facts.ts";
+import type { Transition } from "./transition.ts";
 
 export interface RetryChanges {
   skipped: Set<Task>;
@@ -112,4 +113,22 @@ function checkEdges(swarm: SwarmState, { after, skip }: RetryRequest): Refusal |
   }
   const staged = assignStages(graph);
   return staged.ok ? null : refuse(422, "invalid_plan", staged.detail);
+}
+
+/** Further dependencies make a subtask larger. One that outgrew its row would keep D1 from ever taking the swarm. */
+export function checkSizes(tx: Transition, after: RetryRequest["after"]): Refusal | null {
+  for (const [id, ids] of Object.entries(after)) {
+    const task = tx.swarm.subtasks.get(id);
+    if (!task) continue;
+    const dependencies = new Set([...writtenDependencies(task), ...subtasksNamed(tx.swarm, ids)]);
+    if (recordedBytes(tx.specOf(task), [...dependencies]) > LIMITS.subtaskBytes) {
+      const limit = formatBytes(LIMITS.subtaskBytes);
+      return refuse(
+        422,
+        "invalid_plan",
+        `With these dependencies, subtask "${id}" is larger than the limit of ${limit}`,
+      );
+    }
+  }
+  return null;
 }

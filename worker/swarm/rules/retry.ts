@@ -6,13 +6,15 @@ import { addDependencies } from "./operations/add.ts";
 import { resume } from "./operations/again.ts";
 import { invalidate, startAfresh } from "./operations/invalidate.ts";
 import { skip } from "./operations/settle.ts";
-import { checkRetry, subtasksNamed } from "./retry-check.ts";
+import { checkRetry, checkSizes, subtasksNamed } from "./retry-check.ts";
 import type { Transition } from "./transition.ts";
 
 export function retry(tx: Transition, request: RetryRequest, by: string): Refusal | null {
   const { swarm } = tx;
   const checked = checkRetry(swarm, request);
   if (!checked.ok) return checked;
+  const oversized = checkSizes(tx, request.after);
+  if (oversized) return oversized;
   const { skipped, restarted, redone, fallout } = checked.value;
 
   tx.setStatus("running", null);

@@ -2,7 +2,8 @@
 import type { AgentVersion } from "../../../schema/swarm/agent-usage.ts";
 import { hasEnded } from "../../../schema/swarm/lifecycle.ts";
 import type { Phase } from "../../../schema/swarm/rounds.ts";
-import type { AttemptRecord, TaskRecord, TaskState, Work } from "./records.ts";
+import { jsonBytes } from "../../../schema/text.ts";
+import type { AttemptRecord, TaskRecord, TaskSpec, TaskState, Work } from "./records.ts";
 
 export function isSkipped({ state }: TaskRecord): boolean {
   return state.skipped_by !== null;
@@ -76,4 +77,9 @@ export function isVerdict({ phase, judgement }: AttemptRecord): boolean {
 /** The changes that give a task back to its author, if it is with its reviewer. */
 export function outOfReview({ node, state }: TaskRecord): Partial<TaskState> {
   return state.review ? { review: null, need: state.review.author_need, assigned_agent: node.agent } : {};
+}
+
+/** The size of a spec in D1, where it names the dependencies that its task has now. */
+export function recordedBytes(spec: TaskSpec, dependencies: readonly TaskRecord[]): number {
+  return jsonBytes({ ...spec, dependencies: dependencies.map(({ node }) => node.id) });
 }
