@@ -13,8 +13,14 @@ const [NONE, SELF] = [["'none'"], ["'self'"]];
 /** The options of Hono's `secureHeaders`. */
 export const DASHBOARD_SECURITY = {
   contentSecurityPolicy: {
-    ...{ defaultSrc: NONE, baseUri: NONE, formAction: NONE, frameAncestors: NONE },
-    ...{ scriptSrc: SELF, styleSrc: SELF, imgSrc: SELF, connectSrc: SELF },
+    defaultSrc: NONE,
+    baseUri: NONE,
+    formAction: NONE,
+    frameAncestors: NONE,
+    scriptSrc: SELF,
+    styleSrc: SELF,
+    imgSrc: SELF,
+    connectSrc: SELF,
     // With no policy allowed, the browser refuses to parse any string as markup.
     requireTrustedTypesFor: ["'script'"],
     trustedTypes: NONE,

@@ -25,8 +25,19 @@ export function createJob(env: Env, pool: string, assignment: Assignment): Job {
     work: workOf(env, assignment),
     started_at: now,
     deadline: now + assignment.timeout_seconds * 1000,
-    ...{ stopped: false, tries: 0, resume_at: 0, calls: [], steps: 0, tool_calls: 0, usage: null, cost_usd: null },
-    ...{ logs: [], result: null, log_sequence: 0, chunks: 0, characters: 0 },
+    stopped: false,
+    tries: 0,
+    resume_at: 0,
+    calls: [],
+    steps: 0,
+    tool_calls: 0,
+    usage: null,
+    cost_usd: null,
+    logs: [],
+    result: null,
+    log_sequence: 0,
+    chunks: 0,
+    characters: 0,
     wait: null,
     waited_ms: 0,
     asked_again: false,
@@ -84,7 +95,9 @@ export function finish(job: Job, outcome: Partial<AttemptResultInput>): void {
   job.tries = 0;
   job.wait = null;
   job.result = attemptResultSchema.parse({
-    ...{ attempt_id, success: !outcome.error, execution_time_ms: Math.max(0, Date.now() - job.started_at) },
+    attempt_id,
+    success: !outcome.error,
+    execution_time_ms: Math.max(0, Date.now() - job.started_at),
     ...(job.work.type === "agent" && { model: job.work.model, steps, tool_calls, usage, cost_usd, tried_to_write }),
     ...outcome,
     // One byte over, so that the swarm still sees that it has to cut.
