@@ -3,7 +3,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { attemptResultSchema } from "../../schema/runner/protocol.ts";
 import { DEFAULT_AGENT, planSchema, planSubtasks } from "../../schema/swarm/plan.ts";
 import { DAY_MS } from "../../schema/time.ts";
-import { othersSpendFor, watchDailyCap } from "../../worker/swarm/daily-cap.ts";
+import { DailyCap } from "../../worker/swarm/daily-cap.ts";
 import { createSwarm } from "../../worker/swarm/rules/create.ts";
 import { currentNotice } from "../../worker/swarm/rules/notice.ts";
 import { SwarmShell } from "../../worker/swarm/shell.ts";
@@ -17,14 +17,20 @@ const agents = (count) => Array.from({ length: count }, (_, index) => ({ id: `t$
 const sum = (figures) => figures.reduce((total, figure) => total + figure, 0);
 const dollars = (assignments) => assignments.map((each) => each.max_cost_usd);
 
-function swarmOf(keys, sumOthers = async () => 0) {
+function swarmOf(keys, readOthers = async () => ({})) {
   vi.useFakeTimers({ now: NOON, toFake: ["Date"] });
   onTestFinished(() => vi.useRealTimers());
   const plan = planSchema.parse(keys);
   const planned = planSubtasks(plan, () => FACTS).value;
   const known = new Map([[DEFAULT_AGENT, FACTS]]);
   const created = createSwarm({ plan, planned, agents: known, added: { agents: known } }, ORIGIN);
-  const self = { wakeAt: null, tickets: 0 };
+  // It grants all that is free. How D1 divides that among swarms is tested on D1.
+  const reserve = async (cap, use) => {
+    const others = { day: use.day, usd: 0, reserved: 0, ...(await readOthers(use.day)) };
+    return { others, usd: Math.max(0, cap - use.spent - use.reserved - others.usd - others.reserved) };
+  };
+  const ledger = { reserve: vi.fn(reserve), declare: vi.fn(async () => {}) };
+  const self = { wakeAt: null, tickets: 0, ledger };
   const shell = new SwarmShell(created, {
     moment: () => ({ now: Date.now(), random: () => 0 }),
     commit: (_, wakeAt) => Object.assign(self, { wakeAt }),
@@ -40,7 +46,7 @@ function swarmOf(keys, sumOthers = async () => 0) {
     record: async (_, tasks) => tasks.length,
     onError: (_, error) => expect.unreachable(error.stack),
     retentionMs: DAY_MS,
-    dailyCap: watchDailyCap(100, sumOthers, () => undefined),
+    dailyCap: new DailyCap(100, ledger, () => undefined),
   });
   shell.begin();
   return Object.assign(self, {
@@ -127,7 +133,7 @@ test("an agent holds little of the daily cap, until it has shown that it needs m
 test("at the daily cap only commands start, and agents go on when the day turns", async () => {
   const after = [...agents(1), { run: "make" }].map((each) => ({ ...each, dependencies: ["first"] }));
   const subtasks = [{ id: "first", instruction: "Work" }, ...after];
-  const swarm = swarmOf({ subtasks }, async (day) => (day === 0 ? 60 : 0));
+  const swarm = swarmOf({ subtasks }, async (day) => ({ usd: day === 0 ? 60 : 0 }));
   const [first] = await swarm.start();
   expect(first.max_cost_usd).toBe(10);
   await swarm.end(first, { cost_usd: 40 });
@@ -145,18 +151,34 @@ test("at the daily cap only commands start, and agents go on when the day turns"
 test.each([
   ["fails", () => Promise.reject(new Error("Down"))],
   ["hangs", () => new Promise(() => {})],
-])("while D1 %s, agents start, and the swarm's own spend still counts", async (_, sumOthers) => {
-  const swarm = swarmOf({ subtasks: agents(2) }, sumOthers);
+])("while D1 %s, agents start, and the swarm's own spend still counts", async (_, readOthers) => {
+  const swarm = swarmOf({ subtasks: agents(2) }, readOthers);
   await swarm.end((await swarm.start())[0], { cost_usd: 100 });
   expect([await swarm.start(), swarm.reason()]).toEqual([[], expect.stringMatching(/daily cap/)]);
 });
 
-test("after their first, the swarms of an isolate share one reading of the day's spend a second", async () => {
-  vi.useFakeTimers({ now: NOON, toFake: ["Date"] });
-  onTestFinished(() => vi.useRealTimers());
-  const read = vi.fn(async () => new Map(Object.entries({ a: 1, b: 2, c: 4 })));
-  const [a, b] = [othersSpendFor("a", read), othersSpendFor("b", read)];
-  expect([await a(0), await b(0), await a(0), read.mock.calls.length]).toEqual([6, 5, 6, 2]);
-  vi.setSystemTime(NOON + 1000);
-  expect([await a(0), await b(0), read.mock.calls.length]).toEqual([6, 5, 3]);
+test("agents wait while other swarms hold the rest of the cap, and start once some is given back", async () => {
+  const others = { usd: 40, reserved: 60 };
+  const swarm = swarmOf({ subtasks: agents(1) }, async () => others);
+  expect([await swarm.start(), swarm.reason()]).toEqual([[], expect.stringMatching(/running agent to end/)]);
+  await swarm.shell.wake();
+  expect([currentNotice(swarm.shell.swarm).demand, swarm.wakeAt]).toEqual([
+    [],
+    expect.toSatisfy((at) => at <= NOON + 10_000),
+  ]);
+  others.reserved = 57;
+  await swarm.shell.wake();
+  expect(dollars(await swarm.start())).toEqual([3]);
+});
+
+test("a swarm gives back what its agents did not spend, and one of commands never calls the ledger", async () => {
+  const swarm = swarmOf({ subtasks: agents(1) });
+  await swarm.end((await swarm.start())[0], { cost_usd: 1 });
+  await swarm.shell.flush();
+  expect(swarm.ledger.declare.mock.lastCall).toMatchObject([{ spent: 1, reserved: 0, agents: 0 }]);
+
+  const commands = swarmOf({ subtasks: [{ run: "make" }] });
+  await commands.end((await commands.start())[0]);
+  await commands.shell.flush();
+  expect([commands.ledger.reserve.mock.calls, commands.ledger.declare.mock.calls]).toEqual([[], []]);
 });

@@ -1,57 +1,62 @@
-// Keeps a swarm informed of what the other swarms have spent today, without depending on D1 being up.
-import { atMost } from "../durable/at-most.ts";
-import { dayOf, type OthersSpend } from "./rules/budget.ts";
+// Reserves a swarm's part of the daily cap before its agents start, and gives back what they leave.
+import PQueue from "p-queue";
+import { within } from "../durable/at-most.ts";
+import type { CapAnswer, CapRequest, CapUse } from "./rules/reservations.ts";
 
-/** Swarms write to D1 no more often than this, so a newer reading would seldom differ. */
-const FRESH_MS = 1000;
-const PATIENCE_MS = 500;
+/** A claim may wait for a release and then for its own call, and the pool waits 15 s for a claim. */
+const PATIENCE_MS = 4000;
 const REST_AFTER_FAILURE_MS = 10_000;
 
-export interface DailyCap {
-  usd: number;
-  /** `null` if the last reading has to do. Never rejects. */
-  readOthers(): Promise<OthersSpend | null>;
+/** The record that all swarms share. Each call replaces what the swarm had there, so it is safe to repeat. */
+export interface CapLedger {
+  declare(use: CapUse): Promise<void>;
+  /** Declares `use` with a part of what is free added to it. */
+  reserve(capUsd: number, use: CapUse, request: CapRequest): Promise<CapAnswer>;
 }
 
-/** What each swarm has spent on a day, by its id. */
-type SpendBySwarm = Map<string, number>;
+export class DailyCap {
+  /** A release between a reservation and the start of its agents would give their money back. */
+  readonly #turns = new PQueue({ concurrency: 1 });
+  #nextTryAt = 0;
+  /** What the ledger has, if that is known. */
+  #declared: string | null = null;
 
-/** Shared by the swarms of an isolate. It is a value, since a promise belongs to the request that made it. */
-let latest: { day: number; readAt: number; bySwarm: SpendBySwarm } | null = null;
+  constructor(
+    readonly usd: number,
+    private readonly ledger: CapLedger,
+    private readonly onError: (error: unknown) => void,
+  ) {}
 
-/** A swarm knows its own spend sooner than D1 does, so that is left out. Its first sum is always read anew. */
-export function othersSpendFor(
-  swarmId: string,
-  read: (day: number) => Promise<SpendBySwarm>,
-): (day: number) => Promise<number> {
-  let hasRead = false;
-  return async (day) => {
-    const now = Date.now();
-    if (!hasRead || latest?.day !== day || now - latest.readAt >= FRESH_MS) {
-      latest = { day, readAt: now, bySwarm: await read(day) };
+  /** `start` gets `null` if the ledger does not answer: a running swarm does not depend on D1 being up. */
+  async reserve<Value>(
+    use: () => CapUse,
+    request: CapRequest,
+    start: (answer: CapAnswer | null) => Value,
+  ): Promise<Value> {
+    if (Date.now() < this.#nextTryAt) return start(null);
+    return this.#turns.add(async () => start(await this.#tryToReserve(use(), request)));
+  }
+
+  /** Brings the ledger up to date. Rejects if it could not. */
+  release(use: () => CapUse): Promise<void> {
+    return this.#turns.add(async () => {
+      const current = use();
+      const figures = JSON.stringify({ ...current, revision: null });
+      if (figures === this.#declared) return;
+      this.#declared = null;
+      await within(PATIENCE_MS, this.ledger.declare(current));
+      this.#declared = figures;
+    });
+  }
+
+  async #tryToReserve(use: CapUse, request: CapRequest): Promise<CapAnswer | null> {
+    this.#declared = null;
+    try {
+      return await within(PATIENCE_MS, this.ledger.reserve(this.usd, use, request));
+    } catch (error) {
+      this.onError(error);
+      this.#nextTryAt = Date.now() + REST_AFTER_FAILURE_MS;
+      return null;
     }
-    hasRead = true;
-    let sum = 0;
-    for (const [id, usd] of latest.bySwarm) if (id !== swarmId) sum += usd;
-    return sum;
-  };
-}
-
-export function watchDailyCap(
-  usd: number,
-  sumOthers: (day: number) => Promise<number>,
-  onError: (error: unknown) => void,
-): DailyCap {
-  let nextReadAt = 0;
-  return {
-    usd,
-    async readOthers() {
-      if (Date.now() < nextReadAt) return null;
-      const day = dayOf(Date.now());
-      const spent = await atMost(PATIENCE_MS, sumOthers(day).catch(onError));
-      const isRead = typeof spent === "number";
-      if (!isRead) nextReadAt = Date.now() + REST_AFTER_FAILURE_MS;
-      return isRead ? { day, usd: spent } : null;
-    },
-  };
+  }
 }

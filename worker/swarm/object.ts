@@ -15,11 +15,11 @@ import { logSwarmEvents } from "../event-log.ts";
 import type { Claim, ClaimReply, Notice, Settlement } from "../exchange.ts";
 import { logError } from "../log.ts";
 import { readSettings } from "../settings.ts";
-import { othersSpendFor, watchDailyCap } from "./daily-cap.ts";
+import { DailyCap } from "./daily-cap.ts";
 import { EventFeed, type EventPage } from "./event-feed.ts";
 import { pruneHistory } from "./history/prune.ts";
+import { capLedgerFor } from "./history/reservations.ts";
 import type { RecordSource } from "./history/rows.ts";
-import { spendBySwarm, spentElsewhere } from "./history/spend.ts";
 import { publishRanking } from "./history/usage.ts";
 import { recordBatch } from "./history/write.ts";
 import { listenersOf } from "./listeners.ts";
@@ -222,7 +222,6 @@ export class SwarmObject extends DurableObject<Env> {
       logTails: (tickets, characters) => this.#journal.logTails(tickets, characters),
       sync: () => this.ctx.storage.sync(),
     };
-    const othersSpend = othersSpendFor(id, (day) => spendBySwarm(env.DB, day));
     return new SwarmShell(swarm, {
       moment: thisMoment,
       reload: () => this.#reload(),
@@ -242,10 +241,8 @@ export class SwarmObject extends DurableObject<Env> {
       },
       listeners: listenersOf(env, swarm),
       retentionMs: this.#settings.SWARMDEX_RETENTION_DAYS * DAY_MS,
-      dailyCap: watchDailyCap(
-        this.#settings.SWARMDEX_DAILY_SPEND_USD,
-        async (day) => (await othersSpend(day)) + (await spentElsewhere(env)),
-        (error) => logError("spend_read_failed", error, { swarm_id: id }),
+      dailyCap: new DailyCap(this.#settings.SWARMDEX_DAILY_SPEND_USD, capLedgerFor(env, id), (error) =>
+        logError("reservation_failed", error, { swarm_id: id }),
       ),
       onError: (event, error) => logError(event, error, { swarm_id: id }),
     });

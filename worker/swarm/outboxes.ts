@@ -30,6 +30,7 @@ export interface OutboxPorts extends SenderPorts {
 interface OutboxOwner {
   readonly swarm: SwarmState;
   storeOutbox(): void;
+  releaseCap(): Promise<void>;
 }
 
 /** Covers the tasks that had changed when it began, however many batches and alarms that takes. */
@@ -146,6 +147,7 @@ export class Outboxes {
     const taken = await this.ports.record(swarm, pass.tasks);
     pass.tasks = pass.tasks.slice(taken);
     if (pass.tasks.length > 0) return;
+    await this.owner.releaseCap();
     this.#pass = null;
     swarm.outbox.recorded = pass.revision;
     this.hasUnstoredMarks = true;

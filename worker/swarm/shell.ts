@@ -21,13 +21,21 @@ import { IncompleteInputError, whyInputIsIncomplete } from "./cut-input.ts";
 import type { DailyCap } from "./daily-cap.ts";
 import { Outboxes, type OutboxPorts } from "./outboxes.ts";
 import { advance } from "./rules/advance.ts";
-import { findAttempt } from "./rules/attempt-log.ts";
+import { findAttempt, type HeldAttempt } from "./rules/attempt-log.ts";
 import { abandon, applyLoss, applyResult, applyWait, claim, endBackoffs, findLiveAttempt } from "./rules/attempts.ts";
-import { dayOf, noteOthersSpend } from "./rules/budget.ts";
+import { dayOf } from "./rules/budget.ts";
 import { begin, failAfterError } from "./rules/commands.ts";
 import { acknowledgeNotice, currentNotice } from "./rules/notice.ts";
 import type { StoredSwarm } from "./rules/records.ts";
-import { needsAgent, updateHold } from "./rules/shares.ts";
+import {
+  type CapRequest,
+  type CapUse,
+  capRequestFor,
+  capUseOf,
+  startReserved,
+  waitsForOtherSwarms,
+} from "./rules/reservations.ts";
+import { updateHold } from "./rules/shares.ts";
 import { indexSwarm, type SwarmState } from "./rules/state.ts";
 import { agentOf } from "./rules/task-facts.ts";
 import { Transition } from "./rules/transition.ts";
@@ -60,6 +68,9 @@ interface Message {
 const MOST_THROWS = 10;
 /** Nothing tells an object that a setting has changed, so a swarm at the daily cap looks this often. */
 const CAP_POLL_MS = 60_000;
+/** Nor does anything tell it that another swarm has given back a part of the cap. */
+const RESERVATIONS_POLL_MS = 10_000;
+const NO_AGENTS: CapRequest = { agents: 0, leastUsd: 0 };
 
 function settling(messages: readonly Message[]): Rule<void> {
   return (tx) => {
@@ -137,6 +148,7 @@ export class SwarmShell implements SwarmPort {
     // An alarm that is cut short runs again, so the next can wait until it is known what is still owed. But that
     // happens only six times.
     this.#applyOrFail(endBackoffs, { arms: isRetry });
+    if (waitsForOtherSwarms(this.swarm)) await this.#applyReserved(NO_AGENTS, () => null);
     await this.#outboxes.sweep();
     const tx = this.#newTransition();
     tx.outboxChanged = this.#outboxes.hasUnstoredMarks;
@@ -146,12 +158,10 @@ export class SwarmShell implements SwarmPort {
 
   async claim(seen: number, claims: Claim[], maxBytes: number): Promise<ClaimReply> {
     const { dailyCap } = this.ports;
-    if (dailyCap && claims.some(({ key }) => needsAgent(this.swarm, key))) {
-      const others = await dailyCap.readOthers();
-      if (others) noteOthersSpend(this.swarm.progress, others);
-    }
+    const request = dailyCap ? capRequestFor(this.swarm, claims, dailyCap.usd) : NO_AGENTS;
     acknowledgeNotice(this.swarm, seen);
-    const started = this.#applyOrFail((tx) => claims.map((each) => claim(tx, each, claims.length)));
+    const start = (tx: Transition): (HeldAttempt | null)[] => claims.map((each) => claim(tx, each, claims.length));
+    const started = request.agents > 0 ? await this.#applyReserved(request, start) : this.#applyOrFail(start);
     const tasks = started.flatMap((held) => held?.task ?? []);
     const draft = drafterFor(tasks, this.ports.texts);
     const grants: Grant[] = [];
@@ -169,6 +179,22 @@ export class SwarmShell implements SwarmPort {
     }
     this.#outboxes.sendIfEnded();
     return { grants, refused, notice: currentNotice(this.swarm) };
+  }
+
+  /** Runs a rule once the other swarms know of what it may give out of the daily cap. */
+  async #applyReserved<Value>(request: CapRequest, rule: Rule<Value>): Promise<Value> {
+    const { dailyCap } = this.ports;
+    if (!dailyCap) return this.#applyOrFail(rule);
+    return dailyCap.reserve(this.#capUse, request, (answer) =>
+      this.#applyOrFail((tx) => startReserved(tx, request, answer, () => rule(tx))),
+    );
+  }
+
+  readonly #capUse = (): CapUse => capUseOf(this.swarm, this.ports.moment().now);
+
+  /** Gives back what the swarm has reserved of the daily cap and no longer needs. */
+  async releaseCap(): Promise<void> {
+    if (this.swarm.config.needs.some((need) => need.agent)) await this.ports.dailyCap?.release(this.#capUse);
   }
 
   /** `null` if the attempt has ended meanwhile, or cannot be sent and is failed here. */
@@ -270,6 +296,7 @@ export class SwarmShell implements SwarmPort {
   #nextWake(now: number): number | null {
     const isCapped = this.swarm.progress.agent_hold === "daily_cap";
     const capMayLift = isCapped ? Math.min(now + CAP_POLL_MS, dayOf(now) + DAY_MS) : null;
-    return earliest(this.#outboxes.dueAt(now) ?? this.#expiry(), this.swarm.delayedUntil, capMayLift);
+    const othersMayEnd = waitsForOtherSwarms(this.swarm) ? now + RESERVATIONS_POLL_MS : null;
+    return earliest(this.#outboxes.dueAt(now) ?? this.#expiry(), this.swarm.delayedUntil, capMayLift, othersMayEnd);
   }
 }

@@ -1,5 +1,6 @@
 import { inArray, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
+import { reservations } from "../../../schema/tables/reservations.ts";
 import { results, subtasks, swarms } from "../../../schema/tables/swarms.ts";
 
 const SWARMS_PRUNED_AT_ONCE = 5;
@@ -17,6 +18,7 @@ export async function pruneHistory(binding: D1Database, before: number): Promise
   const ids = old.map((row) => row.id);
   await db.batch([
     db.delete(results).where(inArray(results.swarm_id, ids)),
+    db.delete(reservations).where(inArray(reservations.swarm_id, ids)),
     db.delete(subtasks).where(inArray(subtasks.swarm_id, ids)),
     db.delete(swarms).where(inArray(swarms.id, ids)),
   ]);

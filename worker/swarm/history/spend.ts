@@ -25,16 +25,6 @@ export function spentSince(time: number): SQL | undefined {
   return and(gte(results.reported_at, time), sql`(${results.cost_usd} IS NOT NULL OR ${results.tokens} IS NOT NULL)`);
 }
 
-export async function spendBySwarm(binding: D1Database, since: number): Promise<Map<string, number>> {
-  const rows = await drizzle(binding)
-    .select({ id: results.swarm_id, cost })
-    .from(results)
-    .where(spentSince(since))
-    // The plus keeps SQLite from scanning all of history in the order of swarms.
-    .groupBy(sql`+${results.swarm_id}`);
-  return new Map(rows.map((row) => [row.id, row.cost ?? 0]));
-}
-
 /** What counts against the daily cap today, but is not in this server's database. */
 export async function spentElsewhere({ SPEND_ELSEWHERE }: Env): Promise<number> {
   if (!SPEND_ELSEWHERE) return 0;

@@ -6,7 +6,7 @@ import { decide } from "./decide.ts";
 import { noteWait } from "./outage.ts";
 import { failureOfWork, outcomeOfLoss, readResult } from "./outcome.ts";
 import type { AttemptRecord } from "./records.ts";
-import { findHold, needsAgent, shareFor } from "./shares.ts";
+import { findHold, isReservationUsedUp, needsAgent, takeShare } from "./shares.ts";
 import { awaitsBase, enqueue } from "./state.ts";
 import { agentOf, phaseOf } from "./task-facts.ts";
 import type { Transition } from "./transition.ts";
@@ -37,7 +37,7 @@ export function claim(tx: Transition, request: Claim, starting = 1): HeldAttempt
   const task = awaitsBase(swarm, request.key) ? undefined : swarm.ready.get(request.key)?.first();
   if (!task) return null;
   const isAgent = needsAgent(swarm, request.key);
-  if (isAgent && findHold(tx)) return null;
+  if (isAgent && (findHold(tx) || isReservationUsedUp(tx))) return null;
   const phase = phaseOf(task);
   const started = start(task.state, agentOf(task, phase));
   const attempt: AttemptRecord = {
@@ -53,7 +53,7 @@ export function claim(tx: Transition, request: Claim, starting = 1): HeldAttempt
     report: null,
   };
   if (isAgent) {
-    attempt.share = shareFor(tx, task, starting);
+    attempt.share = takeShare(tx, task, starting);
     swarm.shares.set(attempt.ticket, attempt.share);
   }
   swarm.byTicket.set(attempt.ticket, task);

@@ -19,6 +19,8 @@ export function budgetSpent({ budget, cost_usd, tokens }: Progress): string | nu
 export interface OthersSpend {
   day: number;
   usd: number;
+  /** What their running agents may still spend. */
+  reserved: number;
 }
 
 /** The midnight, in UTC, with which the day of `time` began. */
@@ -37,7 +39,7 @@ export function countCost(progress: Progress, usd: number, now: number): void {
 }
 
 /** Needs no write of its own: if it is forgotten, D1 is only read again. */
-export function noteOthersSpend(progress: Progress, { day, usd }: OthersSpend): void {
+export function noteOthersSpend(progress: Progress, { day, usd, reserved }: OthersSpend): void {
   const isOutdated = day < (progress.today?.day ?? 0);
-  if (!isOutdated) progress.today = { ...spendOn(progress, day), others: usd };
+  if (!isOutdated) progress.today = { ...spendOn(progress, day), others: usd, reserved };
 }

@@ -78,6 +78,8 @@ export interface DaySpend {
   day: number;
   own: number;
   others: number;
+  /** The shares of other swarms' running agents, as D1 last told. */
+  reserved?: number;
 }
 
 /** Why agents that are ready do not start: the day's money is spent, or running attempts hold what is left. */

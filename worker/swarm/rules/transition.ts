@@ -40,6 +40,8 @@ export class Transition {
   configChanged = false;
   /** The graph's indexes are out of date until `advance` has derived them again. */
   graphChanged = false;
+  /** What is left of the daily cap's dollars that were reserved for this claim, and for how many agents. */
+  reservation: { usd: number; agents: number } | null = null;
   /** It also knows the outputs that came in this transition, and are not stored yet. */
   readonly readOutputs: ReadOutputs;
 
