@@ -9,11 +9,12 @@ interface Entry<Item> {
 }
 
 /**
- * D1 runs one write at a time, and a small one costs little less than a larger one. So objects of one isolate that
- * write in the same turn share a write. An item must be safe to write twice: if the shared write fails or its writer is
- * gone, each writes its own, so that one's fault fails no other.
+ * A durable write costs little more for many small items than for one, so callers who come in the same turn share it.
+ * An item must be safe to write twice: if the shared write fails or its writer is gone, each caller writes its own,
+ * so that one's fault fails no other.
  *
- * They share data, and never a promise: workerd resets an idle object when another one settles a promise of its.
+ * The callers may be different objects of one isolate. So they share data, and never a promise: when they waited for
+ * each other's promises, workerd reset some of them with "the IoContext has no current IncomingRequest".
  */
 export class GroupedWrites<Item> {
   readonly #waiting = new Set<Entry<Item>>();

@@ -11,6 +11,7 @@ import type {
 } from "../../schema/runner/protocol.ts";
 import { Alarm } from "../durable/alarm.ts";
 import { within } from "../durable/at-most.ts";
+import { GroupedWrites } from "../durable/grouped-writes.ts";
 import { thisMoment } from "../durable/moment.ts";
 import { Receipts } from "../durable/receipts.ts";
 import { objectNamed } from "../durable/retry.ts";
@@ -37,6 +38,7 @@ const DELIVERY_TIMEOUT_MS = 10_000;
 /** A runner sends one report at a time, so its heartbeats wait for as long as a swarm may. */
 const SETTLE_TIMEOUT_MS = 5000;
 const CLAIM_TIMEOUT_MS = 15_000;
+const NOTICES_A_WRITE = 100;
 const WRONG_TOKEN = "The token is not this runner's: it may have expired, or been removed or registered again";
 
 /** One pool's runners, slots, demand and leases. */
@@ -46,6 +48,7 @@ export class PoolObject extends DurableObject<Env> {
   readonly #receipts = new Receipts(this.ctx.storage.kv);
   readonly #leaseSeconds = readSettings(this.env).SWARMDEX_LEASE_SECONDS;
   readonly #sockets = new RunnerSockets(this.ctx);
+  readonly #notices = new GroupedWrites<Notice>(NOTICES_A_WRITE);
   readonly #shell = new PoolShell({
     load: () => this.#load(),
     moment: thisMoment,
@@ -137,8 +140,13 @@ export class PoolObject extends DurableObject<Env> {
     this.webSocketClose(socket);
   }
 
-  notify(notice: Notice): void {
-    this.#shell.apply(({ pool }) => applyNotice(pool, notice.swarm, notice));
+  /** Notices that arrive together are stored together. */
+  notify(notice: Notice): Promise<void> {
+    return this.#notices.write(notice, async (notices) => {
+      this.#shell.apply(({ pool }) => {
+        for (const each of notices) applyNotice(pool, each.swarm, each);
+      });
+    });
   }
 
   explain(poolName: string, needs: Need[]): Explanation[] {
