@@ -1,8 +1,15 @@
 import path from "node:path";
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { indent, table } from "../columns.ts";
 import type { InitOptions, InitReport } from "../init/init.ts";
 import { print, printJson, say } from "../terminal.ts";
+
+const ABOUT_WORKFLOW = [
+  "With `connect` you need no workflow, and can delete .github/workflows/swarmdex.yml.",
+  "Without it, the workflow deploys each push on GitHub once the secrets SWARMDEX_URL and SWARMDEX_TOKEN are set:",
+  indent("swarmdex token create ci --scopes read,deploy --layers project:default"),
+  "With SWARMDEX_READ_TOKEN, of the read scope alone, each pull request's summary shows what it would change.",
+].join("\n");
 
 function describeChecks(template: InitReport["template"]): string[] {
   if (!template) return [];
@@ -27,10 +34,6 @@ function describeInit(dir: string, { folder, adopted, branch, files, template }:
     ...describeChecks(template),
     `${adopted ? "Adopted" : "Made"} ${folder}/ in ${path.resolve(dir)}. Commit the new files. From there:`,
     indent(next.join("\n")),
-    "With `connect` you need no workflow, and can delete .github/workflows/swarmdex.yml.",
-    `Without it, the workflow deploys each push on GitHub once the secrets SWARMDEX_URL and SWARMDEX_TOKEN are set:`,
-    indent("swarmdex token create ci --scopes read,deploy --layers project:default"),
-    "With SWARMDEX_READ_TOKEN, of the read scope alone, each pull request's summary shows what it would change.",
   ].join("\n");
 }
 
@@ -45,11 +48,15 @@ export const initCommand: Command = new Command("init")
     "the branch whose pushes deploy the agents (default: origin's default, the current one, or main)",
   )
   .option("--package <url>", "the git or tarball URL that the workflow installs swarmdex from (default: a packed copy)")
+  .addOption(
+    new Option("--no-workflow", "write no GitHub workflow, since `connect` will deploy each push").conflicts("package"),
+  )
   .option("--json", "print the report as JSON")
   .action(async (dir: string, options: InitOptions & { json?: boolean }) => {
     const { init } = await import("../init/init.ts");
     const report = await init(dir, options);
     if (options.json) printJson(report);
     else print(describeInit(dir, report));
+    if (options.workflow && !options.json) print(ABOUT_WORKFLOW);
     for (const warning of report.warnings) say(`warning: ${warning}`);
   });

@@ -18,6 +18,8 @@ import { renderWorkflow } from "./workflow.ts";
 export interface InitOptions {
   branch?: string;
   package?: string;
+  /** Whether to write the GitHub workflow, and the copy of swarmdex that it installs. */
+  workflow: boolean;
 }
 
 export interface InitReport {
@@ -73,8 +75,8 @@ export async function init(dir: string, options: InitOptions): Promise<InitRepor
     [template]: () =>
       renderTemplate(template, hasAgents ? path.join(dir, folder) : packageFile("agents"), checks, building),
     [SCHEMA]: () => readFile(packageFile("dist", "swarm.schema.json")),
-    ...(installsCopy && { [PACKED_COPY]: packSelf, [KEEP_PACKED_COPY]: async () => KEEP_RULE }),
-    [WORKFLOW]: async () => renderWorkflow({ folder, branch, source }),
+    ...(options.workflow && installsCopy && { [PACKED_COPY]: packSelf, [KEEP_PACKED_COPY]: async () => KEEP_RULE }),
+    ...(options.workflow && { [WORKFLOW]: async () => renderWorkflow({ folder, branch, source }) }),
   });
   if (!checkout) await new Git(dir).run(["init", "--quiet", `--initial-branch=${branch}`]);
 
@@ -83,8 +85,8 @@ export async function init(dir: string, options: InitOptions): Promise<InitRepor
   for (const file of await findIgnored(dir, files)) {
     warnings.push(`git ignores ${file}, so a commit would leave it out. Add it with: git add --force ${file}`);
   }
-  if (other) warnings.push(`${other}/ has agents or skills too, and the workflow deploys only ${folder}/`);
-  if (checkout && checkout.root !== realpathSync(dir)) {
+  if (other) warnings.push(`${other}/ has agents or skills too, and a deploy takes only ${folder}/`);
+  if (options.workflow && checkout && checkout.root !== realpathSync(dir)) {
     warnings.push(`GitHub reads workflows only at the top of a repository, which here is ${checkout.root}`);
   }
   const isNew = files.some((file) => file.path === template && file.status === "created");

@@ -37,6 +37,12 @@ test("a new config repository passes its own check, and a second init keeps ever
   for (const file of first.files) expect(read(dir, file.path)).toBe(agent("mine"));
 });
 
+test("with --no-workflow there is neither a workflow nor a copy for it to install", async () => {
+  const { files } = await json(folder(), "init", "--no-workflow");
+  const inGithub = files.map((file) => file.path).filter((file) => file.startsWith(".github/"));
+  expect(inGithub).toEqual([".github/swarmdex/swarm.schema.json"]);
+});
+
 test("a .claude/ with only skills gets the agents, and keeps its skills in what is deployed", async () => {
   const { checkout } = repository({
     ".claude/skills/style/SKILL.md": agent("style"),

@@ -42,7 +42,9 @@ test("a run is held, read, approved, fails, and is retried, and prune spares it 
   const checkedOut = await json("checkout", short, "a", "--dir", path.join(folder(), "work"));
   expect(readFileSync(path.join(checkedOut.path, "a"), "utf8")).toBe("added\n");
 
-  const approved = await json("approve", short, "b");
+  const { hold } = (await json("status", short, "b")).waiting_for;
+  expect((await cli("approve", short, "b", "--hold", String(hold + 1))).exitCode).toBe(1);
+  const approved = await json("approve", short, "b", "--hold", String(hold));
   expect([approved.exitCode, approved.status]).toEqual([1, "failed"]);
   expect(approved.stderr).toContain("b running");
   expect(approved.stderr).not.toContain("a running");
