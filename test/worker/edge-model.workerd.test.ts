@@ -47,14 +47,16 @@ const refusing = (status, message, more) => () =>
   Response.json({ type: "error", error: { type: "api_error", message, ...more } }, { status });
 
 /** The model gives these replies in turn, and then the last for ever. */
-async function start(...replies) {
+const start = (...replies) => startWith({}, replies);
+
+async function startWith(keys, replies) {
   const requests = [];
   vi.spyOn(globalThis, "fetch").mockImplementation(async (_, { body }) => {
     requests.push(JSON.parse(body));
     return (replies.length > 1 ? replies.shift() : replies[0])();
   });
   const subtasks = [{ ...task("a"), needs_worktree: false, timeout_seconds: 200 }];
-  const { id } = await call(201, "POST", "/v1/swarms", { pool: `pool-${crypto.randomUUID()}`, subtasks });
+  const { id } = await call(201, "POST", "/v1/swarms", { pool: `pool-${crypto.randomUUID()}`, subtasks, ...keys });
   const read = () => get(`/v1/swarms/${id}/subtasks/a`);
   const object = () => env.EDGE.getByName(`${id}-1`);
   const job = async () => {
@@ -101,6 +103,16 @@ test.each([
 ])("a stream that breaks off with %s is asked for again, and none of it is used", async (_, ending) => {
   const run = await start(streaming([finish({ status: "done", result: "Half" })], ending), streaming([DONE]));
   expect(await run.ended()).toMatchObject({ status: "completed", attempts: 1, result: { result: "41", steps: 1 } });
+});
+
+test("a reply that breaks off counts as spend, and is not asked for again past the budget", async () => {
+  const broken = streaming([finish({ status: "done", result: "x".repeat(8000) })], []);
+  const run = await startWith({ budget: { tokens: 2000 } }, [broken]);
+  const { status, result } = await run.ended();
+  expect([status, run.requests.length]).toEqual([expect.not.stringMatching(/completed|running/), 1]);
+  expect(result.usage.output_tokens).toBeGreaterThan(2000);
+  expect(result.usage.input_tokens).toBeGreaterThan(100);
+  expect(result.cost_usd).toBeGreaterThan(0);
 });
 
 test("an attempt's object is placed by the setting, which a 403 names", async () => {

@@ -11,7 +11,14 @@ import { EdgeError } from "./error.ts";
 import { readGuides } from "./guides.ts";
 import { finish, note } from "./job.ts";
 import { withRepositoryBans } from "./reach.ts";
-import { applyReply, FINISH_DESCRIPTION, FINISH_TOOL, refuseFinish } from "./reply.ts";
+import {
+  applyReply,
+  FINISH_DESCRIPTION,
+  FINISH_TOOL,
+  finishIfShareIsSpent,
+  recordCharge,
+  refuseFinish,
+} from "./reply.ts";
 import { SkillFiles } from "./skill-files.ts";
 import type { AgentWork, EdgeStore, Job, Preamble, ToolCall } from "./store.ts";
 
@@ -30,12 +37,22 @@ export async function advance(env: Env, job: Job, store: EdgeStore, signal: Abor
   if (job.characters > CONVERSATION_CHARACTERS) throw new EdgeError("The conversation has grown too long for the edge");
   const [call] = job.calls;
   if (call) return [await answerCall(env, job, work, call)];
+  // Replies that broke off may have used it up.
+  finishIfShareIsSpent(job, work);
+  if (job.result) return [];
   const preamble = store.preamble() ?? store.savePreamble(await makePreamble(env, job, work));
   const settings = readSettings(env);
   const { model, effort } = work;
   // This and the tools are loaded late, so that no other request of the Worker pays for starting them.
   const { ask } = await import("./model.ts");
-  const reply = await ask(settings, { model, effort, preamble, messages: store.conversation(), signal });
+  const reply = await ask(settings, {
+    model,
+    effort,
+    preamble,
+    messages: store.conversation(),
+    signal,
+    onUnfinished: (estimate) => recordCharge(job, estimate),
+  });
   if (job.steps === 0 && !reply.isBilled && !priceOf(model, settings.SWARMDEX_MODEL_PRICES)) {
     note(job, `${model} is charged at the dearest known price. Give its own in SWARMDEX_MODEL_PRICES.`);
   }

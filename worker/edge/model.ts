@@ -19,6 +19,7 @@ const REPLY_MINUTES = 14;
 const OUTPUT_TOKENS = { claude: 64_000, other: 16_384 };
 const CACHE_UP_TO_HERE = { anthropic: { cacheControl: { type: "ephemeral" } } };
 const OUTPUT_STARTS = ["reasoning-start", "text-start", "tool-input-start"];
+const CHARACTERS_IN_A_TOKEN = 4;
 
 interface Question {
   model: string;
@@ -27,16 +28,21 @@ interface Question {
   /** The first is the system prompt. */
   messages: ModelMessage[];
   signal: AbortSignal;
+  /** Hears of a reply that began and did not end, since the service charges for that too. */
+  onUnfinished(estimate: Charge): void;
 }
 
-export interface Reply {
+export interface Charge {
+  usage: Usage;
+  cost_usd: number;
+}
+
+export interface Reply extends Charge {
   text: string;
   finishReason: string;
   /** The reply, and the answers to its calls that were malformed. */
   messages: ModelMessage[];
   calls: (ToolCall & { invalid: boolean })[];
-  usage: Usage;
-  cost_usd: number;
   /** The cost is what the service said that it charged. */
   isBilled: boolean;
 }
@@ -46,16 +52,20 @@ export async function ask(settings: Settings, question: Question): Promise<Reply
   const request = new AbortController();
   const timer = setTimeout(() => request.abort(), REPLY_MINUTES * 60_000);
   let hasBegun = false;
+  let received = 0;
   try {
     const stream = startReply(settings, question, AbortSignal.any([question.signal, request.signal]));
     for await (const part of stream.fullStream) {
       if (part.type === "error") throw part.error;
       if (part.type === "abort") throw new Error(`Nothing came within ${REPLY_MINUTES} minutes`);
       hasBegun ||= OUTPUT_STARTS.includes(part.type);
+      if (part.type === "text-delta" || part.type === "reasoning-delta") received += part.text.length;
+      if (part.type === "tool-input-delta") received += part.delta.length;
     }
     if ((await stream.rawFinishReason) === undefined) throw brokenReply(settings, "its stream ended too soon");
     return await readReply(settings, question.model, stream);
   } catch (error) {
+    if (hasBegun) question.onUnfinished(estimateCharge(settings, question, received));
     if (error instanceof EdgeError) throw error;
     if (!hasBegun) throw failedRequest(settings, error);
     if (!request.signal.aborted) throw brokenReply(settings, error);
@@ -65,6 +75,18 @@ export async function ask(settings: Settings, question: Question): Promise<Reply
     // A stream that has given an error may still be open.
     request.abort();
   }
+}
+
+/** A service gives its final counts at a reply's end. Without them, none of the request is taken to be cached. */
+function estimateCharge(settings: Settings, { model, preamble, messages }: Question, received: number): Charge {
+  const sent = JSON.stringify([preamble, messages]).length;
+  const usage = {
+    input_tokens: Math.ceil(sent / CHARACTERS_IN_A_TOKEN),
+    output_tokens: Math.ceil(received / CHARACTERS_IN_A_TOKEN),
+    cache_read_input_tokens: 0,
+    cache_creation_input_tokens: 0,
+  };
+  return { usage, cost_usd: costOfRequest(model, usage, settings.SWARMDEX_MODEL_PRICES) };
 }
 
 /** As a stream, since a proxy such as Cloudflare's gives up on a request that stays silent for long. */

@@ -4,7 +4,7 @@ import { readAgentOutcome } from "../../schema/runner/agent-outcome.ts";
 import { outOfSteps } from "../../schema/runner/executors.ts";
 import { sumUsage, totalTokens } from "../../schema/swarm/usage.ts";
 import { finish, note } from "./job.ts";
-import type { Reply } from "./model.ts";
+import type { Charge, Reply } from "./model.ts";
 import type { AgentWork, Job, ToolCall } from "./store.ts";
 
 export const FINISH_TOOL = "finish";
@@ -38,11 +38,16 @@ function isFinish({ name }: ToolCall): boolean {
   return name === FINISH_TOOL;
 }
 
-function recordReply(job: Job, { text, calls, usage, cost_usd }: Reply): void {
-  job.steps += 1;
-  job.tool_calls += calls.filter((call) => !isFinish(call)).length;
+export function recordCharge(job: Job, { usage, cost_usd }: Charge): void {
   job.usage = sumUsage([job.usage, usage]);
   job.cost_usd = (job.cost_usd ?? 0) + cost_usd;
+}
+
+function recordReply(job: Job, reply: Reply): void {
+  const { text, calls } = reply;
+  job.steps += 1;
+  job.tool_calls += calls.filter((call) => !isFinish(call)).length;
+  recordCharge(job, reply);
   if (calls.some(({ name }) => WRITING_TOOLS.includes(name))) job.tried_to_write = true;
   if (text.trim()) note(job, text);
   for (const { name, input } of calls) note(job, `${name} ${JSON.stringify(input)}`);
@@ -71,15 +76,17 @@ function applyEnding(job: Job, work: AgentWork, reply: Reply): ModelMessage[] {
 }
 
 /** Another request is made only within the attempt's share. */
-function goOn(job: Job, { max_cost_usd, max_tokens }: AgentWork, { text, calls }: Reply): void {
+function goOn(job: Job, work: AgentWork, { text, calls }: Reply): void {
+  finishIfShareIsSpent(job, work, text);
+  if (!job.result) job.calls = calls.filter(({ invalid }) => !invalid);
+}
+
+export function finishIfShareIsSpent(job: Job, { max_cost_usd, max_tokens }: AgentWork, result?: string): void {
   const isOutOfDollars = max_cost_usd !== null && (job.cost_usd ?? 0) >= max_cost_usd;
   const isOutOfTokens = max_tokens !== null && job.usage !== null && totalTokens(job.usage) >= max_tokens;
-  if (isOutOfDollars || isOutOfTokens) {
-    const share = isOutOfDollars ? `$${max_cost_usd}` : `${max_tokens} tokens`;
-    finish(job, { error: `The agent used up its share of the budget, ${share}`, stopped: "budget", result: text });
-    return;
-  }
-  job.calls = calls.filter(({ invalid }) => !invalid);
+  if (!isOutOfDollars && !isOutOfTokens) return;
+  const share = isOutOfDollars ? `$${max_cost_usd}` : `${max_tokens} tokens`;
+  finish(job, { error: `The agent used up its share of the budget, ${share}`, stopped: "budget", result });
 }
 
 /** The answer to a call of `finish` that did not end the attempt. */
