@@ -72,6 +72,7 @@ function expectKeptOut({ outcome, seen, requests }, headers) {
   expect(json(requests[0].headers)).not.toContain("placeholder");
   expect(seen).toMatch(/HOME=.*end\n$/s);
   expect(seen).not.toContain("marker-");
+  expect(seen).not.toContain("swarmdex-placeholder-");
 }
 
 describe.concurrent("Claude Code", () => {

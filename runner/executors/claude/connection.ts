@@ -42,8 +42,11 @@ export async function connect(
 
   if (login && "api" in login) {
     const relay = await openRelay(login.api, { ...execution, env: runnersEnv });
+    const toRelay = login.variablesFor(relay);
+    // With these, a project's own tests would call the model, and the budget would not count that.
+    const hiding = await hideFromShell(Object.keys(toRelay), folder);
     return {
-      env: { ...withoutLogin, ...login.variablesFor(relay), ...bypassForRelay(given) },
+      env: { ...withoutLogin, ...toRelay, ...hiding, ...bypassForRelay(given) },
       // WebFetch would first ask api.anthropic.com about the host. In a sandbox, the runner's list of hosts decides.
       settings: { modelOverrides: loginSettings.modelOverrides, skipWebFetchPreflight: place.confines },
       setback: relay.setback,
@@ -59,8 +62,13 @@ export async function connect(
   const isOfOtherCloud = (name: string): boolean => cloudOf(name) !== undefined && cloudOf(name) !== cloud;
   const ownEnv = { ...env, ...omitVariables(settingsEnv, isOfOtherCloud) };
   const hidden = Object.keys(runnersEnv).filter((name) => isLoginVariable(name) || (cloud && cloudOf(name) === cloud));
-  // Claude Code runs this file before each of the agent's commands.
+  const hiding = await hideFromShell(hidden, folder);
+  return { env: { ...ownEnv, ...hiding }, settings: loginSettings, close: async () => {} };
+}
+
+/** Gives the variable that has Claude Code unset `names` before each of the agent's commands. */
+async function hideFromShell(names: readonly string[], folder: string): Promise<Variables> {
   const shellPrelude = path.join(folder, "hide-login.sh");
-  await writeFile(shellPrelude, hidden.map((name) => `unset ${name}\n`).join(""));
-  return { env: { ...ownEnv, CLAUDE_ENV_FILE: shellPrelude }, settings: loginSettings, close: async () => {} };
+  await writeFile(shellPrelude, names.map((name) => `unset ${name}\n`).join(""));
+  return { CLAUDE_ENV_FILE: shellPrelude };
 }
