@@ -3,12 +3,13 @@ import { rmSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import path from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import pRetry from "p-retry";
 import { Client } from "../../client/client.ts";
 import { foldersOf, removeFolder } from "../../runner/directory.ts";
 import { holdsFiles } from "../../runner/kept-folders.ts";
 import type { Runner } from "../../runner/options.ts";
 import { endProcessesIn } from "../../runner/process/process-tree.ts";
-import { MOST_SPEND_DAYS } from "../../schema/swarm/spend.ts";
+import { MOST_SPEND_DAYS, type Spend } from "../../schema/swarm/spend.ts";
 import { type SwarmSummary, swarmSummarySchema } from "../../schema/swarm/swarm.ts";
 import { messageOf } from "../../schema/text.ts";
 import { replaceFile } from "../replace-file.ts";
@@ -26,6 +27,18 @@ const RUNNER_NAME = "local";
 const RECORD_EVERY_MS = 1000;
 /** Each write waits for the disk, so one is seldom made only because time has passed. */
 const CLOCK_EVERY_MS = 10_000;
+
+const AWAIT_SPEND = { retries: 100, factor: 1, minTimeout: 100 };
+/** The server rounds its sums. */
+const ROUNDING_USD = 1e-6;
+
+class SpendIsBehind extends Error {}
+
+function isBehind(recorded: Spend["total"], spent: Spend["total"]): boolean {
+  return (
+    (recorded.tokens ?? 0) < (spent.tokens ?? 0) || (recorded.cost_usd ?? 0) + ROUNDING_USD < (spent.cost_usd ?? 0)
+  );
+}
 
 const ledgerOf = (dir: string): Ledger => ({ root: ledgerRoot(), account: path.basename(dir) });
 
@@ -112,7 +125,7 @@ export class Owner {
       await this.#catchingUp;
       rmSync(address, { force: true });
       await this.#catchUp();
-      const spend = await this.#client.spend({ days: MOST_SPEND_DAYS }).catch(() => undefined);
+      const spend = await this.#recordedSpend().catch(() => undefined);
       await this.server.stop();
       const { holdsUnpushedWork } = await import("../../runner/index.ts");
       const isUnpushed = await holdsUnpushedWork(runnerDir);
@@ -160,6 +173,17 @@ export class Owner {
       await this.server.stop();
       throw new UserError(`The run in ${this.dir} cannot be opened: ${messageOf(error)}`);
     }
+  }
+
+  /** Spend is read from D1, which hears of a result a moment after the swarm, and no more once the server has stopped. */
+  #recordedSpend(): Promise<Spend> {
+    const read = async (): Promise<Spend> => {
+      const spend = await this.#client.spend({ days: MOST_SPEND_DAYS });
+      const stats = this.record.swarm?.stats;
+      if (stats && isBehind(spend.total, stats)) throw new SpendIsBehind();
+      return spend;
+    };
+    return pRetry(read, { ...AWAIT_SPEND, shouldRetry: ({ error }) => error instanceof SpendIsBehind });
   }
 
   async #runnerOwesResults(): Promise<boolean> {
