@@ -24,10 +24,11 @@ export function startWriterServer(settings, stateDir) {
   });
 }
 
+export const releasesWith = (name) => readdirSync(RELEASES).filter((version) => existsSync(archiveOf(version, name)));
+
 /** Each release that has this archive, and then the current code, which keeps the saving code in working order. */
 export function versionsWith(name) {
-  const released = readdirSync(RELEASES).filter((version) => existsSync(archiveOf(version, name)));
-  return [...released, THIS_VERSION];
+  return [...releasesWith(name), THIS_VERSION];
 }
 
 /**

@@ -10,14 +10,15 @@ import { unpack, versionsWith } from "./archives.ts";
 import {
   agentFile,
   homeThatReaches,
-  REPO,
   replaceInFiles,
+  runnerArguments,
   saveCommandFiles,
+  saveFinishedWork,
   saveRunnerFolder,
 } from "./save-folders.ts";
 
-test.each(versionsWith("runner"))("a runner pushes and reports what one of %s left", async (version) => {
-  const { dir, saved } = await unpack(version, "runner", saveRunnerFolder);
+/** Starts today's runner in an unpacked folder, beside a git host that has none of its work. */
+async function takeOver(dir) {
   const runnerDir = path.join(dir, "runner");
   const origin = path.join(dir, "origin.git");
   replaceInFiles(dir, { "@RUNNER@": runnerDir, "@ORIGIN@": origin });
@@ -25,10 +26,31 @@ test.each(versionsWith("runner"))("a runner pushes and reports what one of %s le
 
   const pool = await scriptedPool();
   const env = { SWARMDEX_URL: pool.url, SWARMDEX_TOKEN: TOKEN, HOME: homeThatReaches(origin) };
-  const args = ["runner", "--dir", runnerDir, "--listen", 0, "--executors", "command", "--repo", REPO];
-  const runner = startCommand(args, { env });
+  const runner = startCommand(runnerArguments(runnerDir), { env });
   await runner.printed(/is registered/);
+  return { pool, runner, origin };
+}
 
+test.each(versionsWith("finished-work"))(
+  "a runner pushes and checks the work that one of %s finished",
+  async (version) => {
+    const { dir, saved } = await unpack(version, "finished-work", saveFinishedWork);
+    const { pool, runner, origin } = await takeOver(dir);
+    expect(await pool.resultOf({ attempt_id: saved.attempt_id, subtask: {} })).toMatchObject({
+      success: true,
+      result: `${saved.number}\n`,
+      ref: saved.ref,
+      changed_files: ["work.txt"],
+      check: { passed: true, output: saved.number },
+    });
+    expect(git(origin, "show", `${saved.ref}:work.txt`)).toBe(saved.number);
+    await runner.stop();
+  },
+);
+
+test.each(versionsWith("runner"))("a runner pushes and reports what one of %s left", async (version) => {
+  const { dir, saved } = await unpack(version, "runner", saveRunnerFolder);
+  const { pool, runner, origin } = await takeOver(dir);
   const result = await pool.resultOf({ attempt_id: saved.unsent, subtask: {} });
   expect(result).toMatchObject({ success: true, result: "done\n" });
   for (const [content, ref] of Object.entries(saved.pushes))

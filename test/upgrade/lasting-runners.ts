@@ -10,12 +10,14 @@ import { lastingPort } from "../support/ports.ts";
 import { SETTINGS } from "./swarm-cases.ts";
 
 /** What a runner reports when all goes well. Each attempt makes a commit of its own. */
-export function success({ kind, attempt_id, subtask, workspace }) {
+export function success({ kind, phase, attempt_id, subtask, workspace }) {
   const result = { attempt_id, success: true, result: `Did ${subtask.id}` };
   const commit = createHash("sha1").update(attempt_id).digest("hex");
   if (kind === "publish") return { ...result, commit: workspace.merge[0] };
   if (kind === "resolve") return { ...result, commit };
   if (kind === "integrate") return { ...result, commit, ref: workspace.push_ref };
+  if (phase === "review") return { ...result, cost_usd: 0.25, outputs: { approved: true, feedback: "Good" } };
+  if (subtask.check) result.check = { passed: true };
   if (workspace?.mode !== "worktree") return { ...result, cost_usd: 0.25 };
   return { ...result, cost_usd: 0.25, commit, ref: workspace.push_ref, changed_files: ["shared.txt"] };
 }
@@ -73,7 +75,7 @@ export async function lastingRunners(credentials = {}) {
     finish,
     running: () => [...active.values()].map(({ assignment }) => assignment),
     async register(pool, fields) {
-      const registration = { name: "kept", pool, url: `${url}/${pool}`, capacity: 100, ...fields };
+      const registration = { name: "kept", pool, url: `${url}/${pool}`, capacity: 100, protocol: 2, ...fields };
       const abilities = confining({ executors: ["claude", "command"], limits: { claude: ALL_LIMITS } });
       credentials[pool] = await runners.server.expectStatus(201, "POST", "/v1/runners", {
         ...registration,

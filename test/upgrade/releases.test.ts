@@ -1,11 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { version } from "../../package.json";
 import { folder } from "../support/files.ts";
 import { scriptedRunner } from "../support/scripted-runner.ts";
 import { startServer, subtaskOf } from "../support/server.ts";
+import { releasesWith } from "./archives.ts";
 import { answersOf, fill, KEYED, SETTINGS } from "./scenario.ts";
 
 const RELEASES = path.join(import.meta.dirname, "releases");
@@ -31,18 +32,18 @@ async function expectToOpen(release) {
   expect(new Set(runner.seen.map(({ subtask }) => subtask.id))).toEqual(new Set(["held", "broken", "after"]));
 }
 
-test.each(readdirSync(RELEASES))("what %s stored opens whole, and its swarms go on", (name) =>
+test.each(releasesWith("state"))("what %s stored opens whole, and its swarms go on", (name) =>
   expectToOpen(path.join(RELEASES, name)),
 );
 
 test("what this version stores opens whole, and its swarms go on", async () => {
   const release = path.join(process.env.SAVE_RELEASE ? RELEASES : folder(), version);
-  // This fails for a version that is saved already.
-  mkdirSync(release);
+  mkdirSync(release, { recursive: true });
   const stateDir = folder();
   const server = await startServer(SETTINGS, stateDir);
   onTestFinished(server.stop);
-  writeFileSync(path.join(release, "saved.json"), `${JSON.stringify(await fill(server), null, 2)}\n`);
+  // This fails for a version that is saved already.
+  writeFileSync(path.join(release, "saved.json"), `${JSON.stringify(await fill(server), null, 2)}\n`, { flag: "wx" });
   await server.restart(() => execFileSync("tar", ["-czf", path.join(release, "state.tar.gz"), "-C", stateDir, "."]));
   await expectToOpen(release);
 });

@@ -2,6 +2,7 @@
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { expect } from "vitest";
+import { httpHost } from "../lfs/http-host.ts";
 import { assignment, scriptedPool, TOKEN, until } from "../runner/scripted-pool.ts";
 import { startCommand, swarmdex } from "../support/command.ts";
 import { folder, git, repository } from "../support/files.ts";
@@ -29,6 +30,25 @@ export function replaceInFiles(dir, replacements) {
   }
 }
 
+export const runnerArguments = (dir) => [
+  "runner",
+  "--dir",
+  dir,
+  "--listen",
+  0,
+  "--executors",
+  "command",
+  "--repo",
+  REPO,
+];
+
+function copyRunnerAndOrigin(runnerDir, origin, dir) {
+  cpSync(runnerDir, path.join(dir, "runner"), { recursive: true });
+  git(dir, "clone", "--bare", "--no-local", "--template=", origin.url, "origin.git");
+  git(path.join(dir, "origin.git"), "remote", "remove", "origin");
+  replaceInFiles(dir, { [runnerDir]: "@RUNNER@", [origin.url]: "@ORIGIN@" });
+}
+
 /** The runner is killed with one result that the server has not taken, one refused push and one attempt at work. */
 export async function saveRunnerFolder(dir) {
   const pool = await scriptedPool();
@@ -36,8 +56,7 @@ export async function saveRunnerFolder(dir) {
   const repo = { url: REPO, base: origin.base };
   const env = { SWARMDEX_URL: pool.url, SWARMDEX_TOKEN: TOKEN, HOME: homeThatReaches(origin.url) };
   const runnerDir = folder();
-  const args = ["runner", "--dir", runnerDir, "--listen", 0, "--executors", "command", "--repo", REPO];
-  const runner = startCommand(args, { env, script: WRITER_BIN });
+  const runner = startCommand(runnerArguments(runnerDir), { env, script: WRITER_BIN });
   await runner.printed(/is registered/);
 
   writeFileSync(path.join(origin.url, "hooks/pre-receive"), "#!/bin/sh\nexit 1", { mode: 0o755 });
@@ -54,12 +73,33 @@ export async function saveRunnerFolder(dir) {
   await runner.printed(/completed/);
   await runner.stop("SIGKILL");
 
-  cpSync(runnerDir, path.join(dir, "runner"), { recursive: true });
-  git(dir, "clone", "--bare", "--no-local", "--template=", origin.url, "origin.git");
-  git(path.join(dir, "origin.git"), "remote", "remove", "origin");
-  replaceInFiles(dir, { [runnerDir]: "@RUNNER@", [origin.url]: "@ORIGIN@" });
+  copyRunnerAndOrigin(runnerDir, origin, dir);
   const pushes = { refused: refused.workspace.push_ref, interrupted: interrupted.workspace.push_ref };
   return { pushes, unsent: unsent.attempt_id };
+}
+
+/** The git host goes down as an attempt's work ends, and the runner is killed while it waits to push. */
+export async function saveFinishedWork(dir) {
+  const pool = await scriptedPool();
+  const origin = repository();
+  const host = await httpHost(origin.url);
+  const home = homeThatReaches(host.url);
+  const runnerDir = folder();
+  const env = { SWARMDEX_URL: pool.url, SWARMDEX_TOKEN: TOKEN, HOME: home };
+  const runner = startCommand(runnerArguments(runnerDir), { env, script: WRITER_BIN });
+  await runner.printed(/is registered/);
+
+  host.fault = ({ url }) => (url.includes("receive-pack") ? 503 : null);
+  const repo = { url: REPO, base: origin.base };
+  // A second run of the command would write and print another number.
+  const given = assignment({ repo, run: "echo $$ | tee work.txt", subtask: { check: "cat work.txt" } });
+  await pool.deliver([given]);
+  await until(() => pool.reports.at(-1)?.waiting.length > 0);
+  const number = await until(() => pool.logOf(given).match(/^\d+$/m)?.[0]);
+  await runner.stop("SIGKILL");
+
+  copyRunnerAndOrigin(runnerDir, origin, dir);
+  return { attempt_id: given.attempt_id, ref: given.workspace.push_ref, number };
 }
 
 /** A project with three pulled agents, and the files that `install-hook` puts in a bare repository. */

@@ -33,6 +33,7 @@ export async function startServices(reply) {
     SWARMDEX_MODEL_API_KEY: "sk-a-key-for-tests",
     SWARMDEX_MODEL_BASE_URL: model.url,
     SWARMDEX_RETENTION_DAYS: "3650",
+    SWARMDEX_HISTORY_DAYS: "36500",
   };
   return { github, settings };
 }

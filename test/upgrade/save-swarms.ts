@@ -7,7 +7,7 @@ import { startWriterServer } from "./archives.ts";
 import { lastingRunners, success } from "./lasting-runners.ts";
 import { answersOf } from "./scenario.ts";
 import { copyState } from "./state-files.ts";
-import { CASES, EXPIRED, PASSING_FAULT, POOLS, REPO, RUNNING, SETTINGS } from "./swarm-cases.ts";
+import { CASES, EXPIRED, POOLS, REPO, RUNNING, SETTINGS } from "./swarm-cases.ts";
 
 const HALF_A_SECOND_IN_DAYS = String(0.5 / 86_400);
 
@@ -57,8 +57,7 @@ async function stopSwarms(runners, expired, destination) {
   const expiredAnswers = await answersOf(server, ["/v1/swarms?status=completed", "/v1/swarms?status=failed"]);
   for (const id of expired.ids) Object.assign(expiredAnswers, await answersAbout(server, id));
 
-  const { attempt_id } = runners.running().find(({ swarm_name }) => CASES[swarm_name].failsAtTheLastMoment);
-  await runners.finish({ attempt_id, ...PASSING_FAULT });
+  await Promise.all(runners.running().map((assignment) => failAtTheLastMoment(runners, assignment)));
   await server.halt();
   const running = runners.running();
   copyState(expired.stateDir, destination);
@@ -69,6 +68,13 @@ async function stopSwarms(runners, expired, destination) {
     running,
     noticeId: runners.notices[0].id,
   };
+}
+
+async function failAtTheLastMoment(runners, { attempt_id, swarm_id, swarm_name, subtask }) {
+  const fault = CASES[swarm_name].failsAtTheLastMoment;
+  if (!fault) return;
+  await runners.finish({ attempt_id, ...fault });
+  await untilStatuses(runners.server, swarm_id, { [subtask.id]: "pending" });
 }
 
 const attemptsOf = (runners, swarmId, work) =>

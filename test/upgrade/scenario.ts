@@ -9,6 +9,7 @@ export const SETTINGS = {
   SWARMDEX_WEBHOOK_SECRET: `whsec_${Buffer.alloc(32, 1).toString("base64")}`,
   // The longest there is: a release's ended swarms expire ten years after it was saved.
   SWARMDEX_RETENTION_DAYS: "3650",
+  SWARMDEX_HISTORY_DAYS: "36500",
   // Answers name the model, and the default may change.
   SWARMDEX_MODEL_PRIMARY: "team-model",
 };

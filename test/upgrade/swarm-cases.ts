@@ -5,6 +5,7 @@ import { task } from "../support/scripted-runner.ts";
 export const SETTINGS = {
   SWARMDEX_NOTIFY_SECRET: `whsec_${Buffer.alloc(32, 2).toString("base64")}`,
   SWARMDEX_RETENTION_DAYS: "3650",
+  SWARMDEX_HISTORY_DAYS: "36500",
   SWARMDEX_MODEL_PRIMARY: "team-model",
   // Longer than a test, so that its runners need no heartbeat.
   SWARMDEX_LEASE_SECONDS: "600",
@@ -33,17 +34,33 @@ const FIRST_PLAN = planned(task("a"), task("b", "a"));
 const BROKEN = failure("It broke");
 const CONFLICT = failure("Merge conflict in shared.txt", { fault: "conflict" });
 const VERIFY_FAILED = failure("verify exited with 1", { fault: "verify", result: "2 tests fail" });
+const CHECK_FAILED = { check: { passed: false, output: "1 test fails", exit_code: 1 } };
+const QUESTION = failure(null, { question: "Euros or cents?" });
+const REFUSED = { outputs: { approved: false, feedback: "Name the unit" } };
+// The pause outlasts the stop of the server.
+const OUTAGE = failure("Overloaded", { retryable: true, outage: { service: "model", retry_after_seconds: 15 } });
+const SUCCEEDS = {};
 
 const SIDES = [task("a"), task("b")];
 const CHAIN = [task("a"), task("b", "a")];
 const LONG_CHAIN = [...CHAIN, task("c", "b")];
+const CHECKED = { ...task("a"), check: "npm test" };
+const REVIEWED = { ...task("a"), review: "general-purpose" };
+const FOUND_LIST = [
+  { ...task("survey"), outputs: { found: { type: "list" } } },
+  { ...task("each", "survey"), instruction: "Work on {{ item }}", for_each: "{{ outputs.survey.found }}" },
+  task("last", "each"),
+];
+const FOUND = { outputs: { found: ["the cart", "the till"] } };
 
 /**
  * - `before`: for a subtask or a git step, what each attempt reports before the upgrade. Any other attempt succeeds.
  * - `requests`: what a person asks before the upgrade, each after the statuses to wait for.
  * - `rests`: the statuses at which it is saved, of the swarm and of its subtasks and steps.
+ * - `failsAtTheLastMoment`: what its running attempt reports just before the server stops.
  * - `resume`: the request that a person makes after the upgrade.
- * - `runs`: all the subtasks that then run. `told`: words that a subtask's instruction or context must hold.
+ * - `runs`: all the subtasks that then run, once for each round and review.
+ * - `told`: words that a subtask's instruction or context must hold.
  * - `merges`: whose commits the final merge is given.
  */
 export const CASES = {
@@ -99,7 +116,7 @@ export const CASES = {
     // The third fault is reported just before the server stops, and its pause is seconds long.
     before: { a: [PASSING_FAULT, PASSING_FAULT, RUNNING] },
     rests: { swarm: "running", a: "running" },
-    failsAtTheLastMoment: true,
+    failsAtTheLastMoment: PASSING_FAULT,
     runs: ["a"],
   },
   "waiting for a resolver of the final merge": {
@@ -240,6 +257,82 @@ export const CASES = {
     told: { plan: "Plan it again" },
     merges: ["y"],
   },
+
+  // Saved since 0.2.0.
+  "in a second round after a failed check": {
+    plan: { repo, subtasks: [CHECKED, task("b", "a")] },
+    before: { a: [CHECK_FAILED, RUNNING] },
+    rests: { swarm: "running", a: "running", b: "blocked" },
+    runs: ["a", "b"],
+    told: { a: "1 test fails" },
+    merges: ["b"],
+  },
+  "in its second review": {
+    plan: { repo, subtasks: [REVIEWED] },
+    before: { a: [SUCCEEDS, REFUSED, { result: "Prices are in cents" }, RUNNING] },
+    rests: { swarm: "running", a: "running" },
+    runs: ["a"],
+    told: { a: /Prices are in cents.*Name the unit/s },
+    merges: ["a"],
+  },
+  "waiting for an answer": {
+    plan: { subtasks: [{ ...task("a"), ask: true }] },
+    before: { a: [QUESTION] },
+    rests: { swarm: "running", a: "blocked" },
+    resume: ["subtasks/a/answer", { text: "Whole cents" }],
+    runs: ["a"],
+    told: { a: /Euros or cents\?.*Whole cents/s },
+  },
+  "waiting out an outage": {
+    // It fails if the wait is taken for a used attempt.
+    plan: { subtasks: [{ ...task("a"), max_attempts: 1 }] },
+    before: { a: [RUNNING] },
+    rests: { swarm: "running", a: "running" },
+    failsAtTheLastMoment: OUTAGE,
+    runs: ["a"],
+  },
+  "with a found list half done": {
+    plan: { repo, subtasks: FOUND_LIST },
+    before: { survey: [FOUND], "each-2": [RUNNING] },
+    rests: { swarm: "running", "each-1": "completed", "each-2": "running", last: "blocked" },
+    runs: ["each-2", "last"],
+    told: { "each-2": "the till", last: /Did each-1.*Did each-2/ },
+    merges: ["last"],
+  },
+  "with a subtask that is ruled out": {
+    plan: {
+      repo,
+      subtasks: [
+        { ...task("a"), outputs: { needed: { type: "boolean" } } },
+        { ...task("b", "a"), when: "{{ outputs.a.needed }}" },
+        { ...task("c", "a"), unless: "{{ outputs.a.needed }}" },
+      ],
+    },
+    before: { a: [{ outputs: { needed: false } }], c: [RUNNING] },
+    rests: { swarm: "running", a: "completed", c: "running" },
+    runs: ["c"],
+    merges: ["a", "c"],
+  },
+  "with outputs that are yet to be read": {
+    plan: {
+      subtasks: [
+        { ...task("a"), outputs: { unit: {}, count: { type: "number" } } },
+        task("b", "a"),
+        { ...task("c", "a", "b"), instruction: "Store {{ outputs.a.count }} prices in {{ outputs.a.unit }}" },
+      ],
+    },
+    before: { a: [{ outputs: { unit: "øre", count: 4711 } }], b: [RUNNING] },
+    rests: { swarm: "running", b: "running", c: "blocked" },
+    keepsLease: true,
+    runs: ["c"],
+    told: { c: /Store .*4711.* prices in .*øre/s },
+  },
+  "completed after rounds and a found list": {
+    plan: { repo, subtasks: [{ ...CHECKED, ...REVIEWED }, ...FOUND_LIST] },
+    before: { a: [CHECK_FAILED, SUCCEEDS, REFUSED, SUCCEEDS, SUCCEEDS], survey: [FOUND] },
+    rests: { swarm: "completed" },
+    runs: [],
+  },
 };
 
 /** These are also saved past their retention period, when only D1 has them. */
@@ -248,4 +341,5 @@ export const EXPIRED = [
   "failed on a conflict in the final merge",
   "failed on verify",
   "failed by its budget",
+  "completed after rounds and a found list",
 ];

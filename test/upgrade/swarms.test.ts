@@ -1,6 +1,7 @@
 // Swarms that a release left at each kind of wait and end, with their pools and runners, go on under today's code.
 import path from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { DAY_MS } from "../../schema/time.ts";
 import { until } from "../support/scripted-runner.ts";
 import { startServer } from "../support/server.ts";
 import { unpack, versionsWith } from "./archives.ts";
@@ -23,6 +24,7 @@ describe.each(versionsWith("swarms"))("the swarms of %s", (version) => {
     replaceAddress(stateDir, saved.url, runners.url);
     // An upgrade takes minutes, not the months after which a pool may forget a runner.
     replaceTime(stateDir, "PoolObject", "seen_at", Date.now());
+    if (version !== "0.1.0") replaceTime(stateDir, "PoolObject", "expires_at", Date.now() + DAY_MS);
     server = await startServer(SETTINGS, stateDir);
     runners.server = server;
     // Why a swarm waits depends on whether its pool's runners were heard from lately.
@@ -37,12 +39,14 @@ describe.each(versionsWith("swarms"))("the swarms of %s", (version) => {
   // A later version may add fields.
   const expectAnswers = async (answers) => expect(await answersOf(server, Object.keys(answers))).toMatchObject(answers);
 
-  test("are listed as needing a person if they wait at an approval, before they wake and after", async () => {
-    const names = ["waiting for approval", "waiting for its plan's approval"];
+  test("are listed as needing a person if they wait for one, before they wake and after", async () => {
+    const names = ["waiting for an answer", "waiting for approval", "waiting for its plan's approval"].filter(
+      (name) => saved.swarms[name],
+    );
     const waiting = async () => (await server.get("/v1/swarms?needs_person=true")).swarms;
     expect((await waiting()).map(({ name }) => name).sort()).toEqual(names);
     for (const { id } of await waiting()) expect((await server.get(`/v1/swarms/${id}`)).needs_person).toBe(true);
-    expect((await waiting()).map(({ needs_person }) => needs_person)).toEqual([true, true]);
+    expect((await waiting()).map(({ needs_person }) => needs_person)).toEqual(names.map(() => true));
     const found = await server.get(`/v1/swarms?needs_person=true&q=${encodeURIComponent(REPO)}`);
     expect(found.swarms.map(({ name }) => name)).toEqual(["waiting for approval"]);
   });
