@@ -27,7 +27,9 @@ test.each(versionsWith("catalog"))(
 
     await expectLimitsToHold(server, saved);
     await expectPullToGoOn(server, path.join(dir, "project"));
-    expect(await server.get(SOURCE_ROUTE)).toMatchObject(saved.source);
+    // The server reads the branch again by itself when some time has passed.
+    const { last_deploy, deploying, ...connection } = saved.source;
+    expect(await server.get(SOURCE_ROUTE)).toMatchObject(connection);
     await expectPushToDeploy(server, source);
     await expectInboxToEmpty(server);
   },
