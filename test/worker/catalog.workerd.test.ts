@@ -1,6 +1,7 @@
 import { env } from "cloudflare:workers";
 import { afterEach, expect, test, vi } from "vitest";
 import { getBlob, putBlob } from "../../worker/catalog/blobs.ts";
+import { encodeManifest } from "../../worker/catalog/manifest.ts";
 import { publish } from "../../worker/catalog/publish.ts";
 import { readAgent, readTaggedIndex } from "../../worker/catalog/read.ts";
 import { openCatalog, spawnAgent } from "../../worker/catalog/spawn.ts";
@@ -61,6 +62,13 @@ test("a value larger than a D1 row is kept in parts, split between characters", 
   expect(new TextDecoder().decode(await getBlob(lagging, id)) === content).toBe(true);
   const largest = "SELECT max(length(CAST(content AS BLOB))) AS bytes FROM catalog_blobs";
   expect(await env.DB.prepare(largest).first("bytes")).toBeLessThan(2_000_000);
+});
+
+test.each([
+  { format: 1, entries: [] },
+  { format: 2, entries: [{ name: "é🐝" }, { name: "\ud800\n" }], refused: [{ name: "a", path: "a.md" }] },
+])("a manifest is encoded as JSON.stringify would, since its hash names a version", (manifest) => {
+  expect(new TextDecoder().decode(encodeManifest(manifest))).toBe(JSON.stringify(manifest));
 });
 
 test("a pinned built-in prompt is in storage, for a later Worker that words it otherwise", async () => {

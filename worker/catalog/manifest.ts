@@ -1,5 +1,6 @@
 import type { Definition } from "../../schema/catalog/catalog.ts";
 import { refuseNewerFormat } from "../../schema/stored-format.ts";
+import { byteLength } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { getBlob } from "./blobs.ts";
 import { ImmutableCache } from "./cache.ts";
@@ -39,6 +40,24 @@ const FORMAT_2_KEYS = ["folder", "disable_model_invocation", "locked"];
 export function formatFor(entries: readonly ManifestEntry[]): Manifest["format"] {
   const isNewer = (entry: ManifestEntry): boolean => FORMAT_2_KEYS.some((key) => Reflect.get(entry, key));
   return entries.some(isNewer) ? MANIFEST_FORMAT : 1;
+}
+
+/** The bytes of `JSON.stringify(manifest)`, or `null` past the limit. To build that text whole takes three times as much memory. */
+export function encodeManifest(manifest: Manifest): Uint8Array<ArrayBuffer> | null {
+  let size = 0;
+  for (const piece of piecesOf(manifest)) size += byteLength(piece);
+  if (size > MANIFEST_BYTES) return null;
+  const encoder = new TextEncoder();
+  const content = new Uint8Array(size);
+  let written = 0;
+  for (const piece of piecesOf(manifest)) written += encoder.encodeInto(piece, content.subarray(written)).written;
+  return content;
+}
+
+function* piecesOf({ format, entries, refused }: Manifest): Generator<string> {
+  yield `{"format":${format},"entries":[`;
+  for (const [position, entry] of entries.entries()) yield (position > 0 ? "," : "") + JSON.stringify(entry);
+  yield refused ? `],"refused":${JSON.stringify(refused)}}` : "]}";
 }
 
 export function bodyOf(entry: ManifestEntry): TextRef {

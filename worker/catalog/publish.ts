@@ -12,12 +12,12 @@ import { kindFromPath, nameFromPath } from "../../schema/catalog/paths.ts";
 import { folderKey } from "../../schema/catalog/skill-files.ts";
 import { sha256Hex } from "../../schema/hash.ts";
 import { formatBytes, LIMITS } from "../../schema/limits.ts";
-import { byteLength, utf8 } from "../../schema/text.ts";
+import { byteLength } from "../../schema/text.ts";
 import type { Env } from "../env.ts";
 import { HttpProblem } from "../http/problem.ts";
 import { putBlob } from "./blobs.ts";
 import { describeChanges, differencesOf } from "./changes.ts";
-import { entriesOf, formatFor, MANIFEST_BYTES, type Manifest, type ManifestEntry } from "./manifest.ts";
+import { encodeManifest, entriesOf, formatFor, MANIFEST_BYTES, type Manifest, type ManifestEntry } from "./manifest.ts";
 import { freshPointers, type Pointer, swapPointer } from "./pointers.ts";
 import { applyLocks, findReasonsToWithhold } from "./review.ts";
 import { seedTakesOver } from "./seed.ts";
@@ -168,8 +168,8 @@ function serialize(
     .map(({ path, name }) => ({ name: name ?? nameFromPath(path), path }))
     .filter(({ name }) => !byKey.has(definitionKey({ kind: "agent", name })));
   const manifest: Manifest = { format: formatFor(entries), entries, refused: refused.length > 0 ? refused : undefined };
-  const content = utf8(JSON.stringify(manifest));
-  if (content.length > MANIFEST_BYTES) {
+  const content = encodeManifest(manifest);
+  if (!content) {
     throw new HttpProblem(413, "too_large", `A layer's metadata is limited to ${formatBytes(MANIFEST_BYTES)}`);
   }
   return { entries, content };
