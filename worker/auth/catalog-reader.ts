@@ -18,16 +18,17 @@ const revoked = new LRUCache<string, true>({ max: 1000 });
 /** What the copy does not vouch for, such as a new token or the admin token, is checked as on any other route. */
 export const requireCatalogReader: MiddlewareHandler<AppEnv> = async (c, next) => {
   const token = bearerToken(c);
-  if (!TOKEN_SHAPE.test(token)) return requireReader(c, next);
-  const hash = hashes.get(token) ?? (await sha256Hex(token));
+  const knownHash = hashes.get(token);
+  if (!knownHash && !TOKEN_SHAPE.test(token)) return requireReader(c, next);
+  const hash = knownHash ?? (await sha256Hex(token));
   const reader = (await currentHeads(c.env)).readers[hash];
   if (!reader || reader.format > NEWEST_TOKEN_FORMAT || revoked.has(reader.id)) return requireReader(c, next);
-  hashes.set(token, hash);
+  if (!knownHash) hashes.set(token, hash);
   const now = Date.now();
   spendRequest(hash, readSettings(c.env).SWARMDEX_REQUESTS_PER_SECOND, now);
   if (reader.expires_at !== null && reader.expires_at <= now)
     throw expiredToken(new Date(reader.expires_at).toISOString());
-  noteCatalogUse(c.env, reader.id);
+  noteCatalogUse(c.env, reader.id, now);
   return next();
 };
 

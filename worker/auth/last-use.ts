@@ -21,8 +21,7 @@ export function noteUse(db: D1Database, { id, last_used_at }: Token): void {
 }
 
 /** A read of the catalog leaves D1 alone: the mirror keeps the time, and stores it later. */
-export function noteCatalogUse(env: Env, id: string): void {
-  const now = Date.now();
+export function noteCatalogUse(env: Env, id: string, now: number): void {
   if (now - (triedAt.get(id) ?? 0) < PRECISION_MS) return;
   triedAt.set(id, now);
   waitUntil(mirrorOf(env).noteUse(id, now).catch(logUnstored));

@@ -1,5 +1,5 @@
 // What may be read of the catalog without a token, and how it may be cached.
-import type { Context, MiddlewareHandler } from "hono";
+import type { Context, MiddlewareHandler, Next } from "hono";
 import { cors } from "hono/cors";
 import { etag, RETAINED_304_HEADERS } from "hono/etag";
 import { VERSION_HEADER } from "../../schema/catalog/catalog.ts";
@@ -14,13 +14,7 @@ import { pointersFor } from "./read.ts";
 import { viewOf } from "./view.ts";
 
 export const DISCOVERY_PATH = "/.well-known/agent-skills/index.json";
-export const PUBLIC_PATHS = [
-  DISCOVERY_PATH,
-  "/v1/index",
-  "/v1/agents/*",
-  "/v1/skills/*",
-  "/v1/texts/:hash{[0-9a-f]{64}}",
-];
+export const PUBLIC_PATHS = [DISCOVERY_PATH, "/v1/agents/*", "/v1/skills/*", "/v1/texts/:hash{[0-9a-f]{64}}"];
 
 /** Of the versions that were just replaced, how many a public link is looked for in. */
 const REPLACED_MANIFESTS = 5;
@@ -69,13 +63,17 @@ const withEtag = etag({
   ],
 });
 
-const notModified: MiddlewareHandler<AppEnv> = (c, next) =>
-  c.req.header("if-none-match") ? withEtag(c, next) : next();
-
 export const READ_MIDDLEWARE = [admitReader, withEtag, cacheHeaders];
 
-/** The index is read far more than the rest. It comes with all its headers, which is cheaper than adding them later. */
-export const INDEX_MIDDLEWARE = [admitReader, notModified];
+/**
+ * The index is read far more than the rest, and each layer of middleware is a measurable part of a warm read. So it has
+ * one, and its answer comes with its ETag and cache headers.
+ */
+export const indexMiddleware: MiddlewareHandler<AppEnv> = (c, next) => {
+  const answer = (c.req.header("if-none-match") ? () => withEtag(c, next) : next) as Next;
+  const admit = (() => admitReader(c, answer)) as Next;
+  return publicCors(c, admit);
+};
 
 /** All layers share one store of texts, and a hash is no secret: anyone can hash a guess. */
 export async function isPublicText(env: Env, project: string | undefined, hash: string): Promise<boolean> {

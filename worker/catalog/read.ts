@@ -75,7 +75,8 @@ export async function readTaggedIndex(env: Env, reader: Reader, options: IndexOp
   const pointers = await pointersFor(env, reader);
   const isRanked = budget !== undefined && !q?.trim();
   const ranking = isRanked ? await readRanking(env) : NO_RANKING;
-  const key = JSON.stringify([pointers.map(({ manifest }) => manifest), q, budget, detail, ranking.id]);
+  // `q` comes last, since it may hold anything.
+  const key = `${pointers.map(({ manifest }) => manifest)} ${budget} ${detail} ${ranking.id} ${q ?? ""}`;
   return indexes.get(key, async () => {
     const { version, agents } = await viewOf(env, pointers);
     const found = isRanked ? inKeepingOrder(agents.values(), ranking) : search(agents, q);

@@ -13,7 +13,7 @@ import {
 import { CLOSING_TOKENS } from "../../schema/catalog/summary.ts";
 import { spawnedAgentSchema } from "../../schema/runner/spawned-agent.ts";
 import { HttpProblem } from "../http/problem.ts";
-import { type AppEnv, createRouter, jsonAnswer, PROBLEMS, pageLimit } from "../http/routing.ts";
+import { type AppEnv, createRouter, jsonAnswer, PROBLEMS, pageLimit, parseQuery } from "../http/routing.ts";
 import { publicOrigin, readModels } from "../settings.ts";
 import { findText, readDefinitionFile, readText } from "./contents.ts";
 import { DOWNLOAD_ANSWER, download, skillUrl } from "./downloads.ts";
@@ -21,7 +21,7 @@ import { describeAgent, describeSkill, pageOf, type TextUrl, withWholeDescriptio
 import { bodyOf } from "./manifest.ts";
 import {
   cacheControlFor,
-  INDEX_MIDDLEWARE,
+  indexMiddleware,
   isAnonymous,
   isPublicText,
   PUBLIC_PATHS,
@@ -38,6 +38,7 @@ const indexQuery = searchQuery.extend({
   budget: z.coerce.number("Expected a number of tokens").int().min(CLOSING_TOKENS).optional(),
   detail: z.enum(["short", "full"]).default("short"),
 });
+const WHOLE_INDEX = indexQuery.parse({});
 const pageQuery = searchQuery.extend({
   limit: pageLimit(),
   cursor: z.base64url("Expected the next_cursor of an earlier page").optional(),
@@ -131,33 +132,33 @@ catalogRoutes.openapi(
   async (c) => c.json(await spawnForReader(c.env, readerOf(c), c.req.valid("param").name), 200),
 );
 
-catalogRoutes.openapi(
-  createRoute({
-    method: "get",
-    middleware: INDEX_MIDDLEWARE,
-    path: "/v1/index",
-    summary: "Read the index as text for a model's context",
-    request: { query: indexQuery },
-    responses: {
-      200: { content: { "text/plain": { schema: z.string() } }, description: "A line for each agent" },
-      ...COMMON_ANSWERS,
-    },
-  }),
-  async (c) => {
-    const query = c.req.valid("query");
-    const reader = { user: query.user, project: query.project, version: query.version, anonymous: isAnonymous(c) };
-    const { body, etag, version } = await readTaggedIndex(c.env, reader, query);
-    const headers = {
-      "content-type": "text/plain; charset=UTF-8",
-      "x-content-type-options": "nosniff",
-      "cache-control": cacheControlFor(c),
-      vary: "authorization",
-      etag,
-      [VERSION_HEADER]: version,
-    };
-    return new Response(body, { headers });
+// Described and mounted apart, since the router's own validation would be a fifth of a warm read.
+catalogRoutes.openAPIRegistry.registerPath({
+  method: "get",
+  path: "/v1/index",
+  summary: "Read the index as text for a model's context",
+  request: { query: indexQuery },
+  responses: {
+    200: { content: { "text/plain": { schema: z.string() } }, description: "A line for each agent" },
+    ...COMMON_ANSWERS,
   },
-);
+});
+
+catalogRoutes.options("/v1/index", publicCors);
+catalogRoutes.get("/v1/index", indexMiddleware, async (c) => {
+  const query = c.req.url.includes("?") ? parseQuery(c, indexQuery) : WHOLE_INDEX;
+  const reader = { user: query.user, project: query.project, version: query.version, anonymous: isAnonymous(c) };
+  const { body, etag, version } = await readTaggedIndex(c.env, reader, query);
+  const headers = {
+    "content-type": "text/plain; charset=UTF-8",
+    "x-content-type-options": "nosniff",
+    "cache-control": cacheControlFor(c),
+    vary: "authorization",
+    etag,
+    [VERSION_HEADER]: version,
+  };
+  return new Response(body, { headers });
+});
 
 catalogRoutes.openapi(
   createRoute({

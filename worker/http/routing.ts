@@ -1,6 +1,6 @@
 // Makes routers that validate requests and describe themselves in OpenAPI.
 import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
-import type { MiddlewareHandler } from "hono";
+import type { Context, MiddlewareHandler } from "hono";
 import { z } from "zod";
 import type { Identity } from "../../schema/diagnosis.ts";
 import { firstFault } from "../../schema/first-fault.ts";
@@ -45,6 +45,14 @@ export function createRouter(): Router {
   router.openapi = (route, ...rest) =>
     openapi({ ...route, middleware: [route.middleware ?? [], screenLargeBody(route)].flat() }, ...rest);
   return router;
+}
+
+/** For a route that the router does not validate. A repeated parameter is a list, as it is there. */
+export function parseQuery<Schema extends z.ZodType>(c: Context, schema: Schema): z.output<Schema> {
+  const given = Object.entries(c.req.queries()).map(([name, values]) => [name, values.length > 1 ? values : values[0]]);
+  const result = schema.safeParse(Object.fromEntries(given));
+  if (!result.success) throw invalid(result.error);
+  return result.data;
 }
 
 type JsonContent<Schema> = { content: { "application/json": { schema: Schema } } };
