@@ -24,7 +24,7 @@ async function measureHeap(work) {
       return (usedSize + backingStorageSize) / 1e6;
     };
     await send("HeapProfiler.startSampling", { samplingInterval: 1e9 });
-    let [peak, held, working] = [0, 0, true];
+    let [peak, working] = [0, true];
     const done = work(engine, server).finally(() => {
       working = false;
     });
@@ -33,11 +33,11 @@ async function measureHeap(work) {
       if (performance.now() - collectedAt < COLLECT_MS) continue;
       // V8 collects garbage for this. workerd never answers the plain request to.
       await send("HeapProfiler.getSamplingProfile");
-      held = Math.max(held, await used());
       collectedAt = performance.now();
     }
     await done;
-    return { peak, held };
+    await send("HeapProfiler.getSamplingProfile");
+    return { peak, held: await used() };
   } finally {
     await engine.stop();
   }
@@ -52,13 +52,13 @@ const runUntilRecorded = (stages) => async (engine, server) => {
   checkLedger(await engine.takeLedger(), [id], stages);
 };
 
-/** The second deploy changes every agent, while the first is still in memory. */
-async function deployTwice(_, server) {
-  for (const edition of [1, 2]) {
+/** A second deploy changes every agent, while the first is still in memory. */
+const deployAndRead = (deploys) => async (_, server) => {
+  for (let edition = 1; edition <= deploys; edition++) {
     await deployAgents(server, 10_000, edition);
     await readCatalog(server);
   }
-}
+};
 
 async function readCatalog(server) {
   for (const route of [
@@ -76,13 +76,14 @@ export async function* memory() {
   const loads = {
     "10,000 subtasks, wide": runUntilRecorded(fan(9998)),
     "10,000 subtasks, deep": runUntilRecorded(chain(10_000)),
-    "10,000 agents": deployTwice,
+    "10,000 agents": deployAndRead(1),
+    "10,000 agents, all deployed anew": deployAndRead(2),
   };
   for (const [name, work] of Object.entries(loads)) {
     const { peak, held } = await measureHeap(work);
     yield [
       `Memory at ${name}`,
-      `${Math.round(peak)} MB, ${Math.round(held)} once collected`,
+      `${Math.round(peak)} MB, ${Math.round(held)} kept after it`,
       "A Worker has 128 MB",
       `${(peak / 128).toFixed(2)} of it`,
     ];
