@@ -121,7 +121,7 @@ export const settingsSchema = z.object({
   SWARMDEX_ALLOW_PRIVATE_NETWORK: z
     .stringbool()
     .default(false)
-    .describe("Under `serve --host`, lets runners and `notify` URLs be on the server's own network."),
+    .describe("Under `serve`, lets runners and `notify` URLs be on the server's own network."),
   /** Set by `serve` alone: the Worker runs on local workerd. */
   SWARMDEX_LOCAL: z.stringbool().default(false),
   /** Set by `serve` alone: other machines can reach it. */
