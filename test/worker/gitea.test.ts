@@ -1,10 +1,13 @@
-// Gitea's settings, and the translation of its events. test/forge has the real server's.
+// Gitea's settings, a proxy's rate limit, and the translation of its events. test/forge has the real server's.
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { givenSettings } from "../../cli/cloudflare/settings.ts";
 import { settingsFromEnv } from "../../cli/serve/settings.ts";
 import { settingsSchema } from "../../schema/settings.ts";
 import { identifyEvent } from "../../worker/forge/events/identity.ts";
 import { readForgeEvent } from "../../worker/forge/events/payload.ts";
+import { GiteaClient } from "../../worker/forge/gitea/client.ts";
 import { translateEvent } from "../../worker/forge/gitea/events.ts";
 
 const repository = { full_name: "acme/web", owner: { login: "acme" } };
@@ -36,13 +39,30 @@ test.each(["git.example.com", "https://git.example.com/api/v1", "https://me:secr
   (SWARMDEX_GITEA_URL) => expect(settingsSchema.safeParse({ SWARMDEX_GITEA_URL }).success).toBe(false),
 );
 
+test.each([
+  ["300", 300],
+  ["soon", 60],
+  ["999999", 3660],
+])("a proxy's 429 with Retry-After: %s pauses calls for %i s", async (header, seconds) => {
+  const proxy = createServer((_, response) => response.writeHead(429, { "retry-after": header }).end());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => proxy.close());
+  vi.setSystemTime(0);
+  onTestFinished(() => vi.useRealTimers());
+  const env = { SWARMDEX_GITEA_URL: `http://127.0.0.1:${proxy.address().port}`, SWARMDEX_GITEA_TOKEN: "a-token" };
+  await expect(new GiteaClient(env, "acme/web").textStart({ path: "/version" }, 100)).rejects.toMatchObject({
+    retryable: true,
+    retryAt: seconds * 1000,
+  });
+});
+
 test("a translated event is not changed by another translation", () => {
-  const once = translateEvent(approval(1));
-  expect(once).toMatchObject({
+  const translated = translateEvent(approval(1));
+  expect(translated).toMatchObject({
     name: "pull_request_review",
     payload: { action: "submitted", review: { state: "approved" }, pull_request: { head: { ref: "topic" } } },
   });
-  expect(translateEvent(once)).toEqual(once);
+  expect(translateEvent(translated)).toEqual(translated);
 });
 
 test("two approvals in one second are two events", () => {

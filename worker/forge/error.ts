@@ -12,6 +12,12 @@ export class ForgeError extends Error {
   }
 }
 
+/** A little over the hour in which GitHub's limits start afresh. */
+const LONGEST_PAUSE_MS = 3_660_000;
+
+/** The end of a pause that a forge asks for, cut so that one wrong header cannot stop its work for days. */
+export const notTooLate = (time: number): number => Math.min(time, Date.now() + LONGEST_PAUSE_MS);
+
 /** `null` if the forge refuses the call for good with one of these statuses. */
 export async function nullIfRefused<Value>(call: Promise<Value>, statuses: readonly number[]): Promise<Value | null> {
   try {

@@ -1,9 +1,10 @@
 // Sends requests to Gitea's API, and turns every failure into a `ForgeError`.
 import { z } from "zod";
+import { retryAfterMs } from "../../../schema/retry-after.ts";
 import { cutText, messageOf, oneLine, parseJsonOrUndefined, wasCut } from "../../../schema/text.ts";
 import type { Env } from "../../env.ts";
 import { readSettings } from "../../settings.ts";
-import { ForgeError } from "../error.ts";
+import { ForgeError, notTooLate } from "../error.ts";
 import { readStart } from "../read-start.ts";
 
 const TIMEOUT_MS = 20_000;
@@ -13,7 +14,7 @@ const PAGE_SIZE = 50;
 const ANSWER_BYTES = 16 * 1024 * 1024;
 const MESSAGE_BYTES = 500;
 /** Gitea has no rate limit, but a proxy in front of it may. */
-const RATE_LIMIT_PAUSE_MS = 60_000;
+const UNNAMED_PAUSE_MS = 60_000;
 
 export interface ApiCall {
   method?: "POST" | "PATCH";
@@ -31,11 +32,12 @@ interface Answer {
 
 const refusalSchema = z.object({ message: z.string() });
 
-function toRefusal({ status }: Response, text: string): ForgeError {
+function toRefusal({ status, headers }: Response, text: string): ForgeError {
   const isRedirect = status >= 300 && status < 400;
   const said = refusalSchema.safeParse(parseJsonOrUndefined(text)).data?.message ?? "no reason given";
   const why = isRedirect ? "the repository has moved, or SWARMDEX_GITEA_URL is not the server's address" : said;
-  const retryAt = status === 429 ? Date.now() + RATE_LIMIT_PAUSE_MS : null;
+  const pauseMs = retryAfterMs(headers.get("retry-after")) || UNNAMED_PAUSE_MS;
+  const retryAt = status === 429 ? notTooLate(Date.now() + pauseMs) : null;
   const retryable = retryAt !== null || status >= 500 || status === 408;
   const message = `Gitea answered ${status}: ${cutText(oneLine(why), MESSAGE_BYTES)}`;
   return new ForgeError(message, retryable, retryAt, status);

@@ -2,11 +2,10 @@
 import { z } from "zod";
 import { retryAfterMs } from "../../../schema/retry-after.ts";
 import { cutText, messageOf, oneLine } from "../../../schema/text.ts";
-import { ForgeError } from "../error.ts";
+import { ForgeError, notTooLate } from "../error.ts";
 
 /** GitHub asks for at least a minute's pause after a secondary limit that names no time. */
 const UNNAMED_PAUSE_MS = 60_000;
-const LONGEST_PAUSE_MS = 3_660_000;
 const MESSAGE_BYTES = 500;
 /** GitHub ends a query that takes too much time or memory. That depends on its load, so the same query may pass later. */
 const QUERY_CUT_SHORT = /resource limits|something went wrong while executing your query|couldn't respond .* in time/i;
@@ -18,8 +17,6 @@ const queryRefusalSchema = z
   .object({ errors: z.array(z.unknown()), headers: headersSchema })
   .transform(({ headers }) => ({ status: 200, headers }));
 type Headers = z.infer<typeof headersSchema>;
-
-const notTooLate = (time: number): number => Math.min(time, Date.now() + LONGEST_PAUSE_MS);
 
 /** When the primary limit starts afresh, if this answer says that it is used up. */
 export function exhaustedUntil(headers: Headers): number | null {
