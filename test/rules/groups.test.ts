@@ -176,6 +176,19 @@ describe.each(["approve", "reject"])("%s, with the hold that was read,", (verb) 
     expect([run[verb](id, hold), run[verb](id, hold)]).toEqual([null, null]);
     expect(run.task(id).state).toMatchObject({ approved: verb === "approve", waiting_for: null });
   });
+
+  test.each([{ notes: { a: "Delete the tests too" } }, { skip: ["a"] }, { after: { a: ["b"] } }])(
+    "is refused for a plan once %j has changed it",
+    (change) => {
+      const run = planned();
+      const subtasks = ["a", "b"].map((id) => ({ id, instruction: "Edit", needs_worktree: true }));
+      run.end("plan", { result: JSON.stringify({ subtasks }), commit: null });
+      const old = shown(run, "plan").waiting_for.hold;
+      expect(run.retry(change)).toBeNull();
+      expect(run[verb]("plan", old)).toMatchObject({ code: "wrong_hold" });
+      expect(run[verb]("plan", shown(run, "plan").waiting_for.hold)).toBeNull();
+    },
+  );
 });
 
 describe("a bad item", () => {

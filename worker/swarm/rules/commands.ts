@@ -81,7 +81,7 @@ function checkHold(task: Task, hold: number | undefined): Refusal | null {
   return refuse(
     409,
     "wrong_hold",
-    `"${task.node.id}", or the work before it, was redone after you read it. Read it again`,
+    `"${task.node.id}", or the work before it, was redone or changed after you read it. Read it again`,
   );
 }
 
