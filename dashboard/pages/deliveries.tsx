@@ -2,6 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { stringifyAsWritten } from "../../schema/exact-json.ts";
+import { plural } from "../../schema/format.ts";
 import type { Payload, TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { cutText } from "../../schema/text.ts";
 import { useMay } from "../access.ts";
@@ -33,6 +34,7 @@ export function DeliveriesPage({ query: { id, cursor } }: { query: Query }): VNo
   return (
     <>
       <Heading title="Deliveries" />
+      <KeptEvents count={page.value?.kept ?? 0} />
       <Loaded resource={page}>
         {({ deliveries, next_cursor }) =>
           deliveries.length === 0 ? (
@@ -74,6 +76,16 @@ export function DeliveriesPage({ query: { id, cursor } }: { query: Query }): VNo
         </Panel>
       )}
     </>
+  );
+}
+
+/** Without this, an event that waits in the inbox would seem never to have come. */
+function KeptEvents({ count }: { count: number }): VNode | null {
+  if (count === 0) return null;
+  return (
+    <p class="notice pending" role="status">
+      The log has yet to take {plural(count, "kept event")}. The server's log has the cause, as inbox_waiting.
+    </p>
   );
 }
 

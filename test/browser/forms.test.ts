@@ -144,6 +144,14 @@ describe.each([
     await look(page, "deliveries");
   });
 
+  test("events that the log has yet to take are counted", async () => {
+    const page = await open();
+    const json = { deliveries: [], next_cursor: null, kept: 2 };
+    await page.route(/\/v1\/deliveries(\?|$)/, (route) => route.fulfill({ json }));
+    await page.goto(`${server.url}/#/deliveries`);
+    await page.shows(/yet to take 2 kept events/, ".notice");
+  });
+
   test("a token that only reads is offered no Start and no Replay", async () => {
     const { token } = await admin.createToken({ name: "viewer", scopes: ["read"] });
     const page = await open("templates?name=audit", { token });
