@@ -8,7 +8,7 @@ export function runsNothing(script: string): boolean {
 }
 
 /** An escaped character, a quoted text or a comment: none of them holds an operator. */
-const INERT = /\\[\s\S]|'[^']*'|"(?:[^"\\]|\\[\s\S])*"|(?<=^|\s)#.*/g;
+const INERT = /\\[\s\S]|'[^']*'|"(?:[^"\\]|\\[\s\S])*"|(?<=^|[\s;])#.*/g;
 
 interface Statement {
   written: string;
@@ -17,7 +17,7 @@ interface Statement {
 }
 
 /** A script's lines, where one that goes on after `\`, an operator or an open quote counts as one. */
-function statementsOf(script: string): Statement[] {
+function linesOf(script: string): Statement[] {
   const blanked = script
     .replace(INERT, (inert) => (/^(?:#|\\\n)/.test(inert) ? " " : "_").repeat(inert.length))
     .replace(/(?<=&&|\|)\s+/g, (space) => " ".repeat(space.length));
@@ -27,14 +27,35 @@ function statementsOf(script: string): Statement[] {
   }));
 }
 
+/** After one of these, a `;` may belong to a block or a substitution. */
+const NESTING = /[(){}`]|(?:^|[\s&|])(?:if|then|elif|else|fi|for|select|while|until|do|done|case|esac)(?:\s|$)/;
+/** Quotes inside these are not the ones that `INERT` knows. */
+const OWN_QUOTING = /\$[(']|`|\$\{[^}]*["']/;
+/** A `;` that is part of `;;` or `; then` ends no statement of its own. */
+const SEPARATOR = /(?<!;);(?![;&]|\s*(?:then|elif|else|fi|do|done|esac)\b)\s*/g;
+
+/** Splits off the plain commands that a line starts with. The rest, whose shape is not known, stays in one piece. */
+function splitLine({ written, code }: Statement): Statement[] {
+  const statements: Statement[] = [];
+  let start = 0;
+  for (const { 0: separator, index } of code.matchAll(SEPARATOR)) {
+    const command = { written: written.slice(start, index).trimEnd(), code: code.slice(start, index).trimEnd() };
+    if (NESTING.test(command.code) || OWN_QUOTING.test(command.written)) break;
+    statements.push(command);
+    start = index + separator.length;
+  }
+  if (start < code.length) statements.push({ written: written.slice(start), code: code.slice(start) });
+  return statements;
+}
+
 /** The statement before is the last of a block, or its status is read. */
-const USES_STATUS = /^(?:[})]|(?:then|do|exit|return)$)|\$\?/;
+const USES_STATUS = /^(?:[})]|(?:then|do|exit|return)$)|\$\{?(?:\?|PIPESTATUS)/;
 
 /** The statements whose status nothing looks at, unless `bash -e` does. */
 function unwatchedStatements(script: string): Statement[] {
   // In a here-document the line may be text, and after `set +e` going on is what was asked for.
   if (script.includes("<<") || script.includes("set +e")) return [];
-  const statements = statementsOf(script);
+  const statements = linesOf(script).flatMap(splitLine);
   // The last command of a closing `if` gives the script its status.
   const last = statements.findLastIndex(({ code }) => code !== "fi");
   return statements.slice(0, last).filter(({ code }, index) => {
@@ -76,7 +97,7 @@ export function findScriptFault({ setup, verify, subtasks }: Plan): string | nul
     );
     if (!ignored) continue;
     const line = oneLine(ignored.written).slice(0, 80);
-    return `${place}: bash goes on after "${line}" even if it fails. Add "|| exit 1" to that line`;
+    return `${place}: bash goes on after "${line}" even if it fails. Add "|| exit 1" right after it`;
   }
   return null;
 }
