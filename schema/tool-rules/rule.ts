@@ -2,6 +2,7 @@
 
 import { pathSpellings } from "../glob.ts";
 import { resembles } from "../near-miss.ts";
+import { hostLabels } from "./domains.ts";
 import { fitsWildcard } from "./wildcard.ts";
 
 export const READING_TOOLS = ["Read", "Glob", "Grep"];
@@ -24,6 +25,8 @@ export interface Ban extends Rule {
 const WHOLE_TOOL = /^(?:\*|\*\*|\.\/\*\*)$/;
 /** Claude Code skips a rule that names a tool's main parameter, as `Bash(command:rm *)` does. */
 const MAIN_PARAMETER = /^(?:command|file_path|path|notebook_path|url)\s*:(?!\*$)/;
+const IN_QUOTES = /^(["'`]).*\1$/s;
+const ONE_DOMAIN = /^domain:[\p{L}\p{M}\p{N}*._:[\]-]+$/u;
 
 /** `null` if the entry is neither `Tool` nor `Tool(scope)`. */
 export function parseRule(entry: string): Rule | null {
@@ -78,9 +81,24 @@ function toolMeant(name: string): string {
 
 function applicableScopes(tool: string, scope: string): string[] | null {
   if (!OFFERED_TOOLS.includes(tool)) return tool.startsWith("mcp__") ? null : [scope];
-  if (MAIN_PARAMETER.test(scope) || tool === "WebSearch") return null;
-  if (tool === "WebFetch") return /^domain:[^\s/]+$/.test(scope) ? [scope] : null;
-  return takesPath(tool) ? pathSpellings(scope) : [scope];
+  if (MAIN_PARAMETER.test(scope) || IN_QUOTES.test(scope) || tool === "WebSearch") return null;
+  if (tool === "WebFetch") return ONE_DOMAIN.test(scope) && hostLabels(scope) ? [scope] : null;
+  if (takesPath(tool)) return isMistypedPath(scope) ? null : pathSpellings(scope);
+  return isMistypedCommand(scope) ? null : [scope];
+}
+
+/** A list such as `.env, .env.local`, or a backslash between folders. As one pattern, neither fits what was meant. */
+function isMistypedPath(scope: string): boolean {
+  const unescaped = scope.replace(/\\[[\](){}?!#, ]/g, "");
+  // Outside braces, a comma is in each spelling.
+  const isList = pathSpellings(unescaped)?.every((spelling) => spelling.includes(",")) ?? false;
+  return isList || unescaped.includes("\\");
+}
+
+/** A list such as `rm:*, git push:*`, or a space beside the colon of a closing `:*`. */
+function isMistypedCommand(scope: string): boolean {
+  const unquoted = scope.replace(/'[^']*'|"[^"]*"/g, "_");
+  return /\* ?,|^[\w.-]+,|, \w/.test(unquoted) || /(?:\s:|:\s+)\*$/.test(unquoted);
 }
 
 /** `mcp__wiki` stands for every tool of that server. */

@@ -76,8 +76,32 @@ test.for([
   ["Edit(docs/**)", "Write(docs/a)"],
   ["WebFetch(https://example.com/*)", "WebFetch(https://example.com/a)"],
   ["Web*", "WebSearch"],
+  ["Read(.env, .env.local)", "Read(.env)"],
+  ["Read(*.{pem,key},.env)", "Read(.env)"],
+  ['Read(".env")', "Read(.env)"],
+  ["Read(secrets\\**)", "Read(secrets/a)"],
+  ["Bash(rm:*, git push:*)", "Bash(git push origin)"],
+  ["Bash(git push, git commit)", "Bash(git push)"],
+  ["Bash(curl,wget)", "Bash(wget)"],
+  ["Bash('rm:*')", "Bash(rm x)"],
+  ["Bash(git push :*)", "Bash(git push origin)"],
+  ["Bash(git push: *)", "Bash(git push origin)"],
+  ["WebFetch(domain:a.com,b.com)", "WebFetch(https://b.com)"],
+  ["WebFetch(domain:a.com:*)", "WebFetch(https://a.com)"],
 ])("%s bans %s, but would not grant it", ([rule, use]) => {
   expect([bans(rule, use), grants(rule, use)]).toEqual([true, false]);
+});
+
+test.for([
+  ["Read(*.{pem,key})", "Read(a)"],
+  ["Read({a,b}/*.{pem,key})", "Read(c)"],
+  ["Read(app/\\[id\\]/my\\ notes)", "Read(a)"],
+  ['Bash(git commit -m "a, b":*)', "Bash(ls)"],
+  ["Bash(gh pr view --json title,body:*)", "Bash(ls)"],
+  ["Bash(npm run test:*)", "Bash(ls)"],
+  ["WebFetch(domain:*.bücher.example:8080)", "WebFetch(https://a.com)"],
+])("%s is applied as it is written, and leaves %s", ([rule, use]) => {
+  expect(bans(rule, use)).toBe(false);
 });
 
 test("a ban on one tool is not taken for a slip that means another", () => {
