@@ -14,7 +14,11 @@ function withSlips(word: string): string {
 
 /** With one dot only, as in `{{ output.text }}`, it is someone else's syntax. */
 const MISTYPED_OUTPUTS = String.raw`(?:${withSlips("outputs")})(?=\.[\w-]{1,128}\.)`;
-const ROOT = String.raw`(?:event|inputs?|item)(?![\w-])|(?:outputs|${MISTYPED_OUTPUTS}|${withSlips("inputs")})\.`;
+/** Many programs have their own `{{ events.length }}`, so a slip counts only before a part of a forge's payload. */
+const PAYLOAD_PARTS = "issue|pull_request|comment|review|release|repository|sender|head_commit|workflow_run";
+const MISTYPED_EVENT = String.raw`(?:${withSlips("event")})(?=\.(?:${PAYLOAD_PARTS})\.)`;
+const MISTYPED = `${MISTYPED_OUTPUTS}|${MISTYPED_EVENT}|${withSlips("inputs")}`;
+const ROOT = String.raw`(?:event|inputs?|item)(?![\w-])|(?:outputs|${MISTYPED})\.`;
 
 /**
  * Anything that may be meant as a placeholder, well formed or not. Other double braces are someone else's syntax, as

@@ -14,9 +14,12 @@ import { isReferenceKey, isReferencePath, judgeNesting, judgeReference } from ".
 import type { ParsedSubTaskInput } from "../swarm/subtask.ts";
 import { suggestInput, typeOf } from "./inputs.ts";
 import type { Template } from "./template.ts";
-import { filledPathsIn } from "./text.ts";
+import { filledPathsIn, hasUnfilledBraces } from "./text.ts";
 
 const FILLED_SETTING = /^(?:name|description|goal|concurrency|publish\.branch)$/;
+const UNFILLED_KEY =
+  "Has braces that nothing fills, so every swarm would have the same key. " +
+  "Write a placeholder such as {{ event.pull_request.number }} or {{ inputs.name }}, with no $ before it";
 
 /** The input that `for_each: "{{ inputs.NAME }}"` names. */
 export function listInputOf({ for_each }: ParsedSubTaskInput): string | undefined {
@@ -25,6 +28,7 @@ export function listInputOf({ for_each }: ParsedSubTaskInput): string | undefine
 
 /** Each placeholder that is misspelt, or stands where text from outside could change what runs. */
 export function findPlaceholderFaults(template: Template): PlaceholderFault[] {
+  if (hasUnfilledBraces(template.concurrency ?? "")) return [{ path: ["concurrency"], message: UNFILLED_KEY }];
   if (template.literal) {
     const hasInputs = Object.keys(template.inputs).length > 0;
     return hasInputs ? [{ path: ["literal"], message: "Leaves the `inputs` unused. Remove one of the two" }] : [];

@@ -17,7 +17,7 @@ import { type InputValue, inputsSchema, resolveInputs, typeOf } from "./inputs.t
 import { findReportFaults, reportSchema } from "./report.ts";
 import { findPlaceholderFaults } from "./rules.ts";
 import { fillSubtasks, type Readers, withListInputs } from "./subtasks.ts";
-import { filledPathsIn, fillSetting, valueAt, valuesOf } from "./text.ts";
+import { filledPathsIn, fillSetting, hasUnfilledBraces, valueAt, valuesOf } from "./text.ts";
 import { triggersSchema } from "./trigger.ts";
 
 const DESCRIPTION_BYTES = 16_384;
@@ -95,6 +95,7 @@ export function expandTemplate(template: Template, { event, inputs = {}, repo }:
 
 /** Without one of its fields, a key would be the same for events that have nothing to do with each other. */
 function lacksField(key: string, event: unknown): boolean {
+  if (hasUnfilledBraces(key)) return true;
   return filledPathsIn(key).some((path) => path.startsWith("event") && (valueAt({ event }, path) ?? "") === "");
 }
 

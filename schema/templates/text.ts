@@ -13,6 +13,11 @@ export function replaceFilled(text: string, replace: (path: string) => string): 
   return replacePlaceholders(text, (path) => (WELL_FORMED_PATH.test(path) ? replace(path) : null));
 }
 
+/** Whether `text` has double braces that no start replaces with a value, as in a workflow's `${{ github.sha }}`. */
+export function hasUnfilledBraces(text: string): boolean {
+  return replaceFilled(text, () => " ").includes("{{");
+}
+
 /** The words of the template's author, which include an `item` of a list that is written out. */
 export function ownText(text: string, item: string | null = null): string {
   return replaceFilled(text, (path) => (path === "item" && item !== null ? item : " "));

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../schema/limits.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { planSchema, planSubtasks } from "../../schema/swarm/plan.ts";
-import { expandTemplate, templateSchema } from "../../schema/templates/template.ts";
+import { expandTemplate, storedTemplateSchema, templateSchema } from "../../schema/templates/template.ts";
 import { byteLength, jsonBytes } from "../../schema/text.ts";
 
 const findAgent = (name) => ({ max_steps: null, needs_worktree: name === "isolated" || null });
@@ -33,6 +33,8 @@ describe("a deploy", () => {
     [one({ instruction: "x" }, { repo: { url: "/r", ref: "{{event.ref}}" } }), /is read only in/],
     [one({ instruction: "x", for_each: "{{ event.files }}" }), /An event cannot change the plan/],
     [one({ instruction: "{{ event.labels[0] }}" }), /is not like/],
+    [one({ instruction: "{{ events.issue.body }}" }), /is not like/],
+    [one({ instruction: "{{ evnet.pull_request.title }}" }), /is not like/],
     [one({ instruction: "{{ inputs.constructor }}" }), /not declared/],
     [one({ instruction: "{{ item }}" }), /needs a `for_each`/],
     [one({ instruction: "x", dependencies: ["a"] }), /cycle/],
@@ -47,7 +49,7 @@ describe("a deploy", () => {
   });
 
   test("leaves other programs' braces alone", () => {
-    const run = `docker inspect -f '{{.Id}}' $\{{ x }} {{ events }}`;
+    const run = `docker inspect -f '{{.Id}}' $\{{ x }} {{ events }} {{ events.length }} {{ events.0.name }}`;
     expect(expand(one({ run })).subtasks[0].run).toBe(run);
   });
 });
@@ -101,6 +103,18 @@ test("a template has a budget, and takes the event's repository unless it names 
   expect([plan.budget.usd, plan.repo.url, concurrency]).toEqual([10, "/event", "pr 7"]);
   expect(expand(one({ run: "true" }, { repo: { url: "/own" } }), occasion).plan.repo.url).toBe("/own");
 });
+
+test.each([`$\{{ github.event.number }}`, `$\{{ event.number }}`, "{{ github.event.number }}", "{{ events.number }}"])(
+  "the key %s is refused, and in a stored template it cancels nothing",
+  (concurrency) => {
+    for (const literal of [false, true]) {
+      const template = one({ run: "true" }, { concurrency, literal });
+      expect(describeIssues(templateSchema.safeParse(template).error)).toMatch(/concurrency: Has braces that nothing/);
+      const expanded = expandTemplate(storedTemplateSchema.parse(template), { event: { number: 7 } });
+      expect(expanded.value.concurrency).toBeNull();
+    }
+  },
+);
 
 describe("for_each", () => {
   test("makes a subtask of each item, and a dependent waits for all", () => {
