@@ -5,11 +5,14 @@ import { retryAfterMs } from "../schema/retry-after.ts";
 import { messageOf, parseJsonOrUndefined } from "../schema/text.ts";
 import { ApiError, UnreachableError } from "./errors.ts";
 import { parseAnswer } from "./parse-answer.ts";
+import { pause } from "./pause.ts";
 
 const TIMEOUT_MS = 120_000;
 const RATE_LIMIT_WAITS = 10;
 const RATE_LIMIT_WAIT_MS = 1000;
 const NOT_MODIFIED = 304;
+/** In a browser, a path on the page's own origin will do. */
+const SERVER_ADDRESS = /^\s*(?:https?:\/\/|\/|$)/i;
 
 interface ClientOptions {
   /** In place of the global one. */
@@ -43,8 +46,12 @@ export class Connection {
   readonly #fetch: NonNullable<ClientOptions["fetch"]>;
 
   constructor(url: string, token: string, options: ClientOptions = {}) {
+    // fetch would fail on these as it does in an outage, and would quote the token.
+    if (!SERVER_ADDRESS.test(url))
+      throw new Error(`The server's address must start with http:// or https://: "${url}"`);
+    if (!/^[!-~]*$/.test(token.trim())) throw new Error("A token has no spaces, and only ASCII characters");
     this.url = url.replace(/\/+$/, "");
-    this.token = token;
+    this.token = token.trim();
     this.#fetch = options.fetch ?? ((url, init) => fetch(url, init));
   }
 
@@ -81,7 +88,7 @@ export class Connection {
         throw new ApiError(response.status, problem?.code ?? null, detail, body);
       }
       const waitMs = retryAfterMs(response.headers.get("retry-after")) || RATE_LIMIT_WAIT_MS;
-      await new Promise((resolve) => setTimeout(resolve, waitMs));
+      await pause(waitMs, options.signal);
     }
   }
 

@@ -4,6 +4,7 @@ import { type SwarmEvent, swarmEventSchema } from "../schema/swarm/events.ts";
 import { parseJsonOrUndefined } from "../schema/text.ts";
 import { isTransient } from "./errors.ts";
 import { parseAnswer } from "./parse-answer.ts";
+import { pause } from "./pause.ts";
 
 const FIRST_RECONNECT_MS = 250;
 const LONGEST_RECONNECT_MS = 2000;
@@ -69,16 +70,4 @@ export async function* reconnecting(
     await pause(delayMs, signal);
     delayMs = Math.min(2 * delayMs, LONGEST_RECONNECT_MS);
   }
-}
-
-function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(finish, ms);
-    signal?.addEventListener("abort", finish);
-    function finish(): void {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", finish);
-      resolve();
-    }
-  });
 }

@@ -27,7 +27,6 @@ export interface Session {
 }
 
 async function checkToken(token: string): Promise<void> {
-  if (!/^[!-~]+$/.test(token)) throw new Error("A token has no spaces, and only ASCII characters");
   const { name, scopes } = await new Client(location.origin, token, { fetch: fetchWithPatience }).whoami();
   if (hasScope({ scopes }, "read")) return;
   throw new Error(`The token "${name}" lacks the "read" scope`);
