@@ -13,8 +13,18 @@ import { type Effort, effortSchema } from "../../schema/model-options.ts";
 import { resembles } from "../../schema/near-miss.ts";
 import { describeIssues } from "../../schema/problem.ts";
 import { byteLength, listSome, oneLine } from "../../schema/text.ts";
+import { continuesSentence } from "../hash-in-prose.ts";
 import { sha256 } from "../sha256.ts";
-import { type Field, FileFault, faultAt, type Header, lettersOf, pickKnown } from "./fields.ts";
+import {
+  AGENT_LIMITS,
+  type Field,
+  FileFault,
+  faultAt,
+  type Header,
+  lettersOf,
+  pickKnown,
+  SKILL_LIMITS,
+} from "./fields.ts";
 import { type Frontmatter, parseFrontmatter } from "./frontmatter.ts";
 import { saysLocked } from "./locked.ts";
 import { refuseLostLimits } from "./lost-limits.ts";
@@ -23,7 +33,7 @@ import { applyPermissions } from "./permissions.ts";
 import { descriptionFromText, disablesModelInvocation, withoutHeader } from "./skill-header.ts";
 import { bansOfSkill, toolsGuardedIn } from "./stored.ts";
 import { readToolLimits } from "./tool-limits.ts";
-import { refuseUnknownLimits } from "./unknown-keys.ts";
+import { refuseMisspeltSkillLimits, refuseUnknownLimits } from "./unknown-keys.ts";
 
 export const TOO_LARGE = `The file is larger than the limit of ${formatBytes(LIMITS.fileBytes)}`;
 
@@ -108,7 +118,8 @@ function textOf(field: Field | undefined): string | null {
 function proseOf(field: Field | undefined, repairs: string[]): string {
   if (!field) return "";
   let text = textOf(field) ?? "";
-  if (field.comment && /^\s*#\S/.test(field.comment)) {
+  const comment = field.comment?.trimStart() ?? "";
+  if (/^#\S/.test(comment) || continuesSentence(text, comment)) {
     repairs.push(`Line ${field.line}: kept the text after #. Put the ${field.key} in quotes`);
     text += field.comment;
   }
@@ -121,8 +132,8 @@ function define(file: string, name: string, header: Header, frontmatter: Frontma
   const { fields, body } = frontmatter;
   const repairs = [...frontmatter.repairs];
   const isSkill = isSkillFile(file);
+  refuseLostLimits(frontmatter, isSkill ? SKILL_LIMITS : AGENT_LIMITS);
   if (isSkill) checkSkillLimits(fields, repairs);
-  else refuseLostLimits(frontmatter);
   const description = proseOf(header.description, repairs) || (isSkill ? descriptionFromText(body) : "");
   if (!body) throw new FileFault("There is no text below the header");
   if (!description) throw new FileFault("The header needs a `description` that says when to use it");
@@ -158,6 +169,7 @@ function define(file: string, name: string, header: Header, frontmatter: Frontma
 
 /** A swarm applies these to each agent that loads the skill, so a deploy must be able to read them. */
 function checkSkillLimits(fields: readonly Field[], repairs: string[]): void {
+  refuseMisspeltSkillLimits(fields);
   const bans = bansOfSkill(fields);
   if (toolsGuardedIn(fields).length === 0) return;
   const tools = bans.includes("*") ? "every tool" : listSome(bans);

@@ -61,6 +61,10 @@ const LIMIT_SPELLINGS = {
 };
 export type LimitKey = keyof typeof LIMIT_SPELLINGS;
 
+export const AGENT_LIMITS = Object.keys(LIMIT_SPELLINGS) as readonly LimitKey[];
+/** The limits by which a skill binds the agents that load it. */
+export const SKILL_LIMITS: readonly LimitKey[] = ["disallowedTools", "hooks"];
+
 const LIMIT_KEYS = new Map(
   Object.entries(LIMIT_SPELLINGS).flatMap(([limit, keys]) => keys.split(" ").map((key) => [key, limit as LimitKey])),
 );

@@ -28,9 +28,18 @@ const LIMITING_VALUE: Record<LimitKey, RegExp> = {
 };
 /** What is under these has been read, or has a `tools` of its own. */
 const NESTING_KEYS = /^(?:mcpservers|hooks?|handoffs|permissions?)$/;
+/** A switch that is turned on. Lost, it would pass for "no". */
+const SWITCH_ON = /^[\s-]*["']?(locked|disable.?model.?invocation)["']? {0,8}[:=：]\s*["']?(?:true|yes|on|1)["']?\s*$/i;
 
-export function refuseLostLimits({ lines, fields, repairs, body }: Frontmatter): void {
+/** `limits` are those that this kind of file can set. */
+export function refuseLostLimits({ lines, fields, repairs, body }: Frontmatter, limits: readonly LimitKey[]): void {
   const present = new Set(fields.map(({ key }) => limitKeyOf(key)));
+  const isLost = (key: LimitKey | undefined): boolean => key !== undefined && limits.includes(key) && !present.has(key);
+  const writtenKeys = new Set(fields.map(({ key }) => lettersOf(key)));
+  const lostSwitchIn = (line: string): string | undefined => {
+    const key = SWITCH_ON.exec(line)?.[1];
+    return key && !writtenKeys.has(lettersOf(key)) ? key : undefined;
+  };
   const isValidYaml = repairs.length === 0;
   const inExample = markExamples(lines);
   const keyAt = new Map(fields.map(({ line, key }) => [line, key]));
@@ -43,20 +52,23 @@ export function refuseLostLimits({ lines, fields, repairs, body }: Frontmatter):
     // A key of the header has been read, or is refused as a near miss.
     if (startedKey !== undefined && limitResembling(startedKey)) continue;
     const isHalfAKey = !isValidYaml && /^[\w-]+$/.test(line);
-    if (isHalfAKey && limitIn(line + (lines[index + 1] ?? ""), true)) {
+    const joined = isHalfAKey ? limitIn(line + (lines[index + 1] ?? ""), true) : undefined;
+    if (joined && limits.includes(joined)) {
       throw new FileFault(`Line ${index + 1}: a key is broken across two lines, so it would limit nothing: join them`);
     }
     const opensBlock = /^\s+\S|^- /.test(lines[index + 1] ?? "") && !inExample[index];
-    const key = toolsKeyIn(line, isValidYaml) ?? limitIn(line, opensBlock && !isValidYaml);
-    if (key && !present.has(key)) {
+    const limit = toolsKeyIn(line, isValidYaml) ?? limitIn(line, opensBlock && !isValidYaml);
+    const key = isLost(limit) ? limit : lostSwitchIn(line);
+    if (key) {
       throw new FileFault(
         `Line ${index + 1}: \`${key}\` is not a key here, so it would limit nothing: give the header a \`${key}:\` line of its own, not indented`,
       );
     }
   }
   for (const line of strayHeaderLines(body)) {
-    const key = /^[a-z][\w-]{2,24}:/.test(line) ? (toolsKeyIn(line, true) ?? limitIn(line, true)) : undefined;
-    if (key && !present.has(key)) {
+    const limit = /^[a-z][\w-]{2,24}:/.test(line) ? (toolsKeyIn(line, true) ?? limitIn(line, true)) : undefined;
+    const key = isLost(limit) ? limit : lostSwitchIn(line);
+    if (key) {
       throw new FileFault(`Line ${lines.length}: the header ends here, above \`${key}\`: move that into the header`);
     }
   }

@@ -3,14 +3,9 @@
 import { z } from "zod";
 import { type ToolLimits, toolOf } from "../../schema/catalog/agent.ts";
 import { saysReadOnly } from "../../schema/catalog/read-only.ts";
-import {
-  BUILT_IN_TOOLS,
-  describeVoidBan,
-  EDITING_TOOLS,
-  inOurCase,
-  namesKnownTool,
-} from "../../schema/catalog/tools.ts";
+import { BUILT_IN_TOOLS, describeVoidBan, inOurCase, namesKnownTool } from "../../schema/catalog/tools.ts";
 import { listSome } from "../../schema/text.ts";
+import { EDITING_TOOLS } from "../../schema/tool-rules/rule.ts";
 import { type Field, faultAt, lettersOf, permissionKeyOf } from "./fields.ts";
 import { guardedTools } from "./guards.ts";
 import { fromCopilot } from "./tool-names.ts";

@@ -7,6 +7,8 @@ import { fromCopilot, isCopilotList } from "./tool-names.ts";
 
 const switchesSchema = z.record(z.string(), z.boolean());
 const NEGATION = /(?:^|\s)(?:except|excluding|without|but|not|no|minus)(?:\s|$)/i;
+/** A word of a sentence, or the marks that start a remark. No tool's name looks so, unless it is a known one. */
+const PLAIN_WORD = /^(?:\p{L}\p{Ll}*|\p{Lu}+|[/.-]+)$/u;
 
 export function readToolLimits({ tools, disallowedTools }: Header, isCopilot: boolean, repairs: string[]): ToolLimits {
   const banned = disallowedTools ? readBans(disallowedTools, isCopilot) : [];
@@ -43,15 +45,33 @@ function readBans(field: Field, isCopilot: boolean): string[] {
 }
 
 function readTools(field: Field, isCopilot: boolean): string[] {
-  const names = readNameList(field, { splitAtSpaces: true });
+  const names = readNameList(field, { splitAtSpaces: true }).flatMap(splitRunOfTools);
   if (/^all(?: available)?(?: tools)?$/i.test(names.join(" "))) return ["*"];
   if (/^(?:none|no tools)$/i.test(names.join(" "))) return [];
   if (/^\*\s+\w/.test(field.text ?? "")) throw faultAt(field, "starts with *, which means every tool: remove it");
   // Read as a list, "all except Bash" would grant Bash alone.
-  if (names.some((name) => NEGATION.test(name.split("(")[0] ?? ""))) {
-    throw new FileFault(`Line ${field.line}: \`${field.key}\` takes only names: put bans in \`disallowedTools\``);
+  const isNegated = names.some((name) => NEGATION.test(name.split("(")[0] ?? ""));
+  if (isNegated || hasToolInProse(field.text ?? "")) {
+    throw faultAt(field, "takes only names, with commas between them: put bans in `disallowedTools`");
   }
   return [...new Set(isCopilot || isCopilotList(names) ? names.flatMap(fromCopilot) : names.map(inOurCase))];
+}
+
+const isTool = (word: string): boolean => fromCopilot(word).every(namesKnownTool);
+
+/** One item of a YAML list, such as "Read Grep". */
+function splitRunOfTools(name: string): string[] {
+  const words = name.split(" ");
+  return words.every(isTool) ? words : [name];
+}
+
+/** Spaces part names too, so "never Bash" would grant Bash. No list of such words could be complete. */
+function hasToolInProse(text: string): boolean {
+  const phrases = text.replace(/\([^()]*\)/g, "").split(/[,;]/);
+  return phrases.some((phrase) => {
+    const words = phrase.trim().split(/\s+/);
+    return words.some(isTool) && words.some((word) => PLAIN_WORD.test(word) && !isTool(word));
+  });
 }
 
 /** `{read: true, bash: false}`. If any tool is on, those that are not named are off. */

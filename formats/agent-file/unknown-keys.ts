@@ -2,7 +2,17 @@
 import { canWrite, type ToolLimits, toolOf } from "../../schema/catalog/agent.ts";
 import { BUILT_IN_TOOLS, inOurCase, namesKnownTool } from "../../schema/catalog/tools.ts";
 import { resembles } from "../../schema/near-miss.ts";
-import { type Field, faultAt, isKnownKey, lettersOf, limitResembling, wordsIn } from "./fields.ts";
+import {
+  AGENT_LIMITS,
+  type Field,
+  faultAt,
+  isKnownKey,
+  type LimitKey,
+  lettersOf,
+  limitResembling,
+  SKILL_LIMITS,
+  wordsIn,
+} from "./fields.ts";
 import { resemblesGuardEvent } from "./guards.ts";
 
 const BAN_WORDS = "deny denied disallow disallowed forbid forbidden banned denylist blocklist blacklist".split(" ");
@@ -25,14 +35,29 @@ export function refuseUnknownLimits(fields: readonly Field[], limits: ToolLimits
   }
 }
 
-function whyMeantAsLimit({ key, value, text }: Field, limits: ToolLimits): string | null {
-  const letters = lettersOf(key);
+/** A skill's other keys say nothing of what an agent may do. */
+export function refuseMisspeltSkillLimits(fields: readonly Field[]): void {
+  for (const field of fields) {
+    const cause = isKnownKey(field.key) ? null : whyMisspelt(field, SKILL_LIMITS);
+    if (cause) throw faultAt(field, cause);
+  }
+}
+
+function whyMisspelt({ key, value }: Field, limits: readonly LimitKey[]): string | null {
   const meant = limitResembling(key);
   // "books" is a word of its own. If it holds a guard, the next rule refuses it.
-  const isOtherWord = meant === "hooks" && /^[^h]ooks$/.test(letters);
-  if (meant && !isOtherWord) return `would limit nothing: write \`${meant}\``;
+  const isOtherWord = meant === "hooks" && /^[^h]ooks$/.test(lettersOf(key));
+  if (meant && limits.includes(meant) && !isOtherWord) return `would limit nothing: write \`${meant}\``;
   if (keysIn({ [key]: value }).some(resemblesGuardEvent))
     return "would guard nothing here: put the guard under `hooks:`";
+  return null;
+}
+
+function whyMeantAsLimit(field: Field, limits: ToolLimits): string | null {
+  const misspelt = whyMisspelt(field, AGENT_LIMITS);
+  if (misspelt) return misspelt;
+  const { key, value, text } = field;
+  const letters = lettersOf(key);
   if (text === "deny" || (SWITCHED_TOOL.test(letters) && /^(?:ask|false|no|off)$/i.test(text ?? ""))) {
     return "would limit nothing here: indent it under `tools:` or `permission:`";
   }

@@ -21,13 +21,16 @@ export type Meaning =
   | "default"
   /** The user's own values, passed on as they are. */
   | "data"
-  /** A number, a switch or a group of keys. */
+  /** A setting that holds work for a person, or caps its cost. */
+  | "safeguard"
+  /** Any other number, switch or group of keys. */
   | "setting";
 
 const MEANING_OF_KEY = new Map<string, Meaning>([
   ...keys("check", "verify check"),
   ...keys("reviewer", "review"),
   ...keys("condition", "when unless"),
+  ...keys("safeguard", "approval approve_plan budget usd tokens"),
   ...keys("command", "run setup"),
   ...keys("prompt", "instruction goal"),
   ...keys(
@@ -83,7 +86,12 @@ export function isWork(meaning: Meaning): boolean {
   return isScript(meaning) || meaning === "prompt";
 }
 
-/** Left blank, it would change the work, or let it pass unjudged. */
+/** YAML's own type for the value is the right one. */
+export function isSetting(meaning: Meaning): boolean {
+  return meaning === "setting" || meaning === "safeguard";
+}
+
+/** Left blank, it would change the work, or let it go unjudged or unchecked. */
 export function needsValue(meaning: Meaning): boolean {
-  return isWork(meaning) || meaning === "reviewer" || meaning === "condition";
+  return isWork(meaning) || meaning === "reviewer" || meaning === "condition" || meaning === "safeguard";
 }

@@ -1,6 +1,7 @@
 // The ways in which valid YAML drops or changes part of what a person typed. Each is refused, with its cure.
 import { Scalar } from "yaml";
-import { isScript, isWork, type Meaning, needsValue } from "./meaning.ts";
+import { continuesSentence } from "../hash-in-prose.ts";
+import { isScript, isSetting, isWork, type Meaning, needsValue } from "./meaning.ts";
 import type { Source } from "./source.ts";
 
 export const ADD_QUOTES = "add quotes around the whole value, or use |";
@@ -20,7 +21,7 @@ export interface WrittenValue {
   hasIdleAnchor: boolean;
 }
 
-const RULES = [cutAtHash, eatenTag, eatenAnchor, vanished, cutAtComma, joinedLines, eatenBackslash];
+const RULES = [cutAtHash, eatenTag, eatenAnchor, vanished, cutAtComma, cutAtBracket, joinedLines, eatenBackslash];
 
 /** The cause and the cure, or `null` if YAML read the value as it was meant. */
 export function findSlip(value: WrittenValue): string | null {
@@ -32,7 +33,7 @@ export function findSlip(value: WrittenValue): string | null {
 }
 
 function isFreeText({ node, meaning }: WrittenValue): boolean {
-  if (meaning === "setting") return typeof node.value === "string";
+  if (isSetting(meaning)) return typeof node.value === "string";
   return meaning !== "word" && meaning !== "reviewer";
 }
 
@@ -75,7 +76,7 @@ function isMeantAsComment(comment: string, { node, meaning }: WrittenValue, gap 
   // Two spaces after a full stop are how some people start a sentence.
   const isSetApart = text !== "" && gap.length > (/[.!?]$/.test(text) ? 2 : 1);
   if (isSetApart) return !/^#\d/.test(comment);
-  const isMidSentence = !isScript(meaning) && (/\sthe$/.test(text) || comment.startsWith("# of "));
+  const isMidSentence = !isScript(meaning) && continuesSentence(text, comment);
   return /^#[ \t]+\S/.test(comment) && !isMidSentence;
 }
 
@@ -106,10 +107,11 @@ function eatenAnchor(value: WrittenValue): string | null {
   return `YAML drops "&${value.node.anchor}" as an anchor, which nothing uses. To keep it, ${ADD_QUOTES}`;
 }
 
-/** `verify: # npm test`, or `verify: ~`. The word `null` is how programs write that there is none. */
-function vanished({ node, meaning }: WrittenValue): string | null {
-  if (!needsValue(meaning) || node.value !== null || node.source === "null") return null;
-  return NO_VALUE;
+/** `verify: # npm test`, `verify: ~` or `ref: #12`. The word `null` is how programs write that there is none. */
+function vanished({ source, node, meaning, keyEnd }: WrittenValue): string | null {
+  if (node.value !== null || node.source === "null") return null;
+  const isHashedWord = meaning === "word" && /^:[ \t]+#\w/.test(source.text.slice(keyEnd));
+  return needsValue(meaning) || isHashedWord ? NO_VALUE : null;
 }
 
 /** `[say "a, b", call f(a, b)]` */
@@ -120,6 +122,14 @@ function cutAtComma(value: WrittenValue): string | null {
   const hasOpenBracket = node.source.lastIndexOf("(") > node.source.lastIndexOf(")");
   if (!hasOpenBracket && openQuoteOf(node.source) === null) return null;
   return "Inside [ ] or { }, YAML ends a value at its first comma: add quotes around the whole value";
+}
+
+/** `{ run: echo } #12 }`, where the bracket that was meant to close is in what YAML takes for a comment. */
+function cutAtBracket(value: WrittenValue): string | null {
+  if (value.indent !== null || !isUnquotedText(value)) return null;
+  const after = value.source.text.slice(value.node.range[1]);
+  if (!/^[ \t]*[}\]][ \t]+#[^{[\n]*[}\]]/.test(after)) return null;
+  return "Inside [ ] or { }, YAML ends a value at its first closing bracket: add quotes around the whole value";
 }
 
 /** Without `|`, YAML joins lines with a space, so that a second command becomes arguments of the first. */
@@ -153,8 +163,8 @@ function isOneCommand(line: string, next: string): boolean {
 
 /** The escapes that people and programs write on purpose. Any other is likelier a path or a pattern, such as `\bword`. */
 const MEANT_ESCAPE = /^\\(?:[nt"\\xuU\n]|r\\n)/;
-/** `C:\temp` */
-const WINDOWS_PATH = /\b[C-H]:\\[nt][a-z]/;
+/** `C:\temp` or `.\tools` */
+const WINDOWS_PATH = /(?:\b[C-Hc-h]:|(?<=["\s])\.\.?)\\[nt][a-z]/;
 
 function eatenBackslash(value: WrittenValue): string | null {
   if (value.node.type !== Scalar.QUOTE_DOUBLE) return null;

@@ -19,7 +19,7 @@ import { type JsonPath, parseExactJson } from "../../schema/exact-json.ts";
 import { formatBytes, LIMITS, TOO_DEEP, TOO_MANY_VALUES } from "../../schema/limits.ts";
 import { runsNothing } from "../../schema/swarm/scripts.ts";
 import { jsonBytes, parseJsonOrUndefined } from "../../schema/text.ts";
-import { isMatchedValue, isWork, type Meaning, meaningAt, needsValue } from "./meaning.ts";
+import { isMatchedValue, isSetting, isWork, type Meaning, meaningAt, needsValue } from "./meaning.ts";
 import { ADD_QUOTES, droppedTag, findSlip, NO_VALUE } from "./slips.ts";
 import type { Source } from "./source.ts";
 
@@ -218,7 +218,7 @@ function isRestOfText(pair: Pair, previous: Pair | undefined): boolean {
 /** Where text is meant, `007` and `1.10` stay as typed. YAML would make them 7 and 1.1. */
 function valueAsMeant({ value, source: written }: Scalar.Parsed, meaning: Meaning): unknown {
   if (typeof value !== "number" && typeof value !== "boolean") return value;
-  if (meaning === "setting") return value;
+  if (isSetting(meaning)) return value;
   if (meaning === "data" && typeof value === "boolean") return value;
   if (meaning !== "data" && meaning !== "default") return written;
   // JSON has no `01234`, `0x1F` or `.inf`, so those are texts. The rest reads as it would in a request.

@@ -5,8 +5,8 @@ import { type ScalarTag, stringify } from "yaml";
 const UNPRINTABLE = /(?![\n\t])[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029\uFEFF]/u;
 /** White space at the start of a text, or alone on a line, which a `|` block does not always keep. */
 const LOOSE_SPACE = /^\s|\n[ \t]+(?:\n|$)/;
-/** Written with `\n` or `\t`, this would look like the path `C:\temp`. */
-const BREAK_AFTER_DRIVE = /\b[C-H]:[\n\t][a-z]/;
+/** Written with `\n` or `\t`, this would look like the path `C:\temp` or `.\tools`. */
+const BREAK_IN_PATH = /(?:\b[C-Hc-h]:|(?:^|["\s])\.\.?)[\n\t][a-z]/;
 
 /** The library would use short escapes such as `\b`, which the reader takes for a slip. */
 const escapedText: ScalarTag = {
@@ -29,7 +29,7 @@ export function writeSwarmFile(swarm: object): string {
 
 function needsEscapes(text: string): boolean {
   // As an unquoted key, `<<` would merge.
-  return text === "<<" || [UNPRINTABLE, LOOSE_SPACE, BREAK_AFTER_DRIVE].some((pattern) => pattern.test(text));
+  return text === "<<" || [UNPRINTABLE, LOOSE_SPACE, BREAK_IN_PATH].some((pattern) => pattern.test(text));
 }
 
 function escapeCharacter(character: string): string {

@@ -73,6 +73,13 @@ test.each([
   ["description: Looks.\ntools: '*'\ndissalowedTools: Bash", 5],
   ["description: Looks.\ntools: Grep disallowedTools: Bash", 4],
   ["description: Looks.\ntools: all except Bash", 4],
+  ["description: Looks.\ntools: Read, Grep, never Bash", 4],
+  ["description: Looks.\ntools: All tools apart from Bash", 4],
+  ["description: Looks.\ntools: Read, Grep; Bash disabled", 4],
+  ["description: Looks.\ntools: Read, Grep // Bash", 4],
+  ["description: Looks.\nlocked:true", 4],
+  ["description: |\n  Looks.\n  locked: true", 5],
+  ["description: Looks.\n---\nlocked: true", 4],
   ["description: Looks.\ntools: {patch: false}", 4],
   ["description: Looks.\ntools: {bash: false, bash: true}", 4],
   ["description: a: b\nrisky: &risky [Bash]\ndisallowedTools: *risky", 5],
@@ -91,6 +98,37 @@ test.each([
   "description: Looks.\n# tools: Grep\ntoolchain: rust",
 ])("%j sets no limit, and loads", (header) => {
   expect(read(header)).toMatchObject({ status: "loaded", definition: { allowed_tools: [] } });
+});
+
+test.each([
+  ["tools: Read Grep mcp__wiki__find own_tool", ["Read", "Grep", "mcp__wiki__find", "own_tool"]],
+  ["tools: Read, docker compose, git", ["Read", "docker", "compose", "git"]],
+  ["tools: Read Bash(git log:*)", ["Read", "Bash(git log:*)"]],
+  ["tools:\n  - Read Grep", ["Read", "Grep"]],
+])("%j is a list of names, and no sentence", (header, allowed_tools) => {
+  expect(read(`description: Looks.\n${header}`)).toMatchObject({ status: "loaded", definition: { allowed_tools } });
+});
+
+test.each([
+  ["description: Ships.\ndisalowed-tools: Bash", 4],
+  ["description: >\n  Ships.\n  disallowed-tools: Bash", 5],
+  ["description: Ships.\nmetadata:\n  disallowed-tools: Bash", 5],
+  ["description: Ships.\n---\ndisallowed-tools: Bash", 4],
+  ["description: Ships.\nhook:\n  PreToolUse:\n    - matcher: Bash", 4],
+  ["description: Ships.\ndisable-model-invocation:true", 4],
+  ["description: >\n  Ships.\n  disable-model-invocation: true", 5],
+])("a skill with %j would lose a limit, and is refused at its line", (header, line) => {
+  const reading = read(header, "skills/scout/SKILL.md");
+  expect(reading).toMatchObject({ status: "refused", message: expect.stringMatching(`^Line ${line}: `) });
+});
+
+test("a skill's keys that bind no agent may stand anywhere", () => {
+  expect(read("description: Ships.\nmetadata:\n  tools: Grep", "skills/scout/SKILL.md").status).toBe("loaded");
+});
+
+test("a description that goes on after a # is kept whole", () => {
+  expect(read("description: Counts the # of rows").definition.description).toBe("Counts the # of rows");
+  expect(read("description: Counts rows # a note").definition.description).toBe("Counts rows");
 });
 
 test("whatever surrounds a limit, the file keeps it or is refused", () => {

@@ -13,7 +13,7 @@ const WORDS = [
   ..."fix a.txt é 😀 3.10 01234 1e3 true ~ Null ! !x !!str &x *x #12 ## C# a#b a, , a: : - ? | > % @x `x` $X && ;".split(
     " ",
   ),
-  ...String.raw`[ ] [a] { } {a} {{ }} ( ) it's x"y" \b \d \e C:\temp a\ --- ... <<`.split(" "),
+  ...String.raw`[ ] [a] { } {a} {{ }} ( ) it's x"y" \b \d \e C:\temp .\tools . c: a\ --- ... <<`.split(" "),
 ];
 const line = fc.array(fc.constantFrom(...WORDS), { minLength: 1, maxLength: 4 }).map((words) => words.join(" "));
 const indented = (text) => text.replaceAll("\n", "\n      ");

@@ -38,6 +38,15 @@ describe("what YAML would drop or change is refused, with its line and its cure"
     [subtask("run: x\ncheck:"), /:3: .*no value/],
     [subtask("run: x\nwhen:"), /:3: .*no value/],
     [subtask("run: x\nunless: {{ outputs.a.b }}"), /:3: .*needs quotes/],
+    [subtask("run: x\napproval:"), /:3: .*no value/],
+    [subtask("run: x\ndependencies: #b"), /:3: .*no value/],
+    ["approve_plan: # yes", /:1: .*no value/],
+    ["budget:\n  usd:", /:2: .*no value/],
+    ["repo:\n  ref: #12", /:2: .*no value/],
+    ["goal: Fix issue # 123 and keep the schema", /:1: .*# 123/],
+    ["goal: Add a # noqa comment", /:1: .*# noqa/],
+    [String.raw`goal: "Empty c:\temp"`, /:1: .*single quotes/],
+    [String.raw`setup: "type .\tools\new.bat"`, /:1: .*single quotes/],
     ["setup: ~", /:1: .*no value/],
     ["{ verify }", /:1: .*no value/],
     [subtask("run: x\ninstruction:"), /:3: .*no value/],
@@ -75,6 +84,7 @@ describe("what YAML would drop or change is refused, with its line and its cure"
 describe("what is ordinary is read", () => {
   test.each([
     ["goal: Fix it # a comment", { goal: "Fix it" }],
+    ["goal: Fix it # 2nd try\npool: # later\nbudget: null", { goal: "Fix it", pool: null, budget: null }],
     ["goal: Don't stop # it's urgent", { goal: "Don't stop" }],
     ["goal: Port C# and a#b\n#name: old", { goal: "Port C# and a#b" }],
     ["goal: 'Fix #123' #why", { goal: "Fix #123" }],
