@@ -74,21 +74,26 @@ export function fillSubtasks(
       continue;
     }
     const filled = fillSubtask(copy, readers, reading, share);
-    const cut = findCutInput(copy, filled, readers);
+    const cut = findCutValue(copy, filled, readers);
     if (cut) return { ok: false, detail: cut };
     value.push(filled);
   }
   return { ok: true, value };
 }
 
-/** A command would work on part of an input as if it were the whole, and whoever gave it can give less. */
-function findCutInput({ subtask, origin }: Copy, filled: ParsedSubTaskInput, readers: Readers): string | null {
+/** A command would work on part of an input or an item as if it were the whole, and whoever gave it can give less. */
+function findCutValue(copy: ReadCopy, filled: ParsedSubTaskInput, readers: Readers): string | null {
+  if (!fillsEnv(copy)) return null;
+  const { subtask, origin, item } = copy;
+  const ofItem = valuesOf({ item }, false);
   for (const [name, written] of Object.entries(subtask.env ?? {})) {
-    const inputs = filledPathsIn(written).filter((path) => path.startsWith("inputs."));
-    const cut = inputs.find((path) => !filled.env?.[name]?.includes(readers.exact(path).text));
+    const given = filledPathsIn(written).filter((path) => !path.startsWith("event"));
+    const cut = given.find(
+      (path) => !filled.env?.[name]?.includes((path === "item" ? ofItem : readers.exact)(path).text),
+    );
     if (!cut) continue;
-    const limits = `A subtask's env holds at most ${formatBytes(ENV_BYTES)}, and a swarm ${formatBytes(LIMITS.swarmBytes)}`;
-    return `subtasks[${origin}].env.${name}: ${cut} does not fit. ${limits}`;
+    const limits = `at most ${formatBytes(ENV_BYTES)}, and no more than its even share of a swarm's ${formatBytes(LIMITS.swarmBytes)}`;
+    return `subtasks[${origin}].env.${name}: ${cut} does not fit. A subtask's env holds ${limits}`;
   }
   return null;
 }

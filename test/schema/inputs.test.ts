@@ -49,6 +49,18 @@ describe("an input", () => {
     expect(() => start(template, { v: "x".repeat(130_000) })).toThrow(/env.V: inputs.v does not fit.*120 KiB/);
   });
 
+  test("has no item cut for a command, and neither has a list that is written out", () => {
+    const template = (for_each) => ({
+      inputs: { l: { default: [] } },
+      subtasks: [{ for_each, run: "true", env: { I: "{{ item }}", E: "{{ event.a }}" } }],
+    });
+    const long = "x".repeat(12_000);
+    const l = [...Array(1500).fill("a"), long];
+    expect(start(template("{{ inputs.l }}"), { l: ["a", long] })[1].env.I).toBe(long);
+    expect(() => start(template("{{ inputs.l }}"), { l })).toThrow("env.I: item does not fit");
+    expect(() => start(template(l), {})).toThrow("env.I: item does not fit");
+  });
+
   test("that a form shows is read back the same", () => {
     const item = fc.string({ unit: fc.constantFrom(...'a,[]"\n ') }).filter((text) => text.trim() !== "");
     const property = fc.property(fc.array(item), (items) => {
