@@ -6,7 +6,10 @@ const subtasks = [{ id: "a", run: "true" }];
 
 test.for([
   ["fix-{{ event.title }}", "Crème brûlée: `rm -rf` ../x.lock @{1}", "fix-creme-brulee-rm-rf-x-lock-1"],
-  ["fix/{{ event.none }}/{{ event.none }}-{{ event.title }}", "--force", "fix/force"],
+  ["fix/{{ event.none }}/{{ event.none }}-{{ event.title }}", "--force", "fix/unnamed/force"],
+  ["fix/{{ event.title }}", "登录失败", "fix/unnamed"],
+  ["fix/{{ event.none }}.{{ event.title }}", "登录失败", "fix/unnamed"],
+  ["fix/deps.{{ event.title }}", "lock", "fix/deps-lock"],
   ["{{ event.title }}", "long ".repeat(5000), "long-long-long-long-long-long-long-long"],
   ["{{ event.title }}", "x".repeat(500), "x".repeat(40)],
   ["deps.{{ event.title }}", "lock", "deps-lock"],
