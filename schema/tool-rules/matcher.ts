@@ -41,7 +41,7 @@ export function isToolAllowed(agent: ToolLimits, tool: string): boolean {
 }
 
 /** A path that is banned for reading is hidden from every file tool, or Grep would show what Read may not. */
-function scopeBinds(bannedTool: string, tool: string): boolean {
+export function scopeBinds(bannedTool: string, tool: string): boolean {
   if (READING_TOOLS.includes(bannedTool)) return takesPath(tool);
   if (EDITING_TOOLS.includes(bannedTool)) return EDITING_TOOLS.includes(tool);
   return banNames(bannedTool, tool);

@@ -7,7 +7,7 @@ import { fitsWildcard } from "./wildcard.ts";
 
 export const READING_TOOLS = ["Read", "Glob", "Grep"];
 export const EDITING_TOOLS = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
-const FILE_TOOLS = [...READING_TOOLS, ...EDITING_TOOLS];
+export const FILE_TOOLS = [...READING_TOOLS, ...EDITING_TOOLS];
 /** The built-in tools that an executor may offer. */
 export const OFFERED_TOOLS = [...FILE_TOOLS, "Bash", "WebFetch", "WebSearch"];
 

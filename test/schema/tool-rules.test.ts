@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isToolAllowed } from "../../schema/catalog/agent.ts";
 import { KNOWN_TOOLS } from "../../schema/catalog/tools.ts";
-import { OFFERED_TOOLS } from "../../schema/tool-rules/rule.ts";
+import { toolsGained } from "../../schema/catalog/widened.ts";
+import { EDITING_TOOLS, OFFERED_TOOLS } from "../../schema/tool-rules/rule.ts";
 import { fitsWildcard } from "../../schema/tool-rules/wildcard.ts";
 
 const grants = (rules, use) => isToolAllowed({ allowed_tools: [rules].flat(), disallowed_tools: [] }, use);
@@ -112,6 +113,17 @@ test("a ban on one tool is not taken for a slip that means another", () => {
 test("an exception neither lifts a ban nor adds one", () => {
   expect(bans(["Read(*.env)", "Read(!sample.env)"], "Read(sample.env)")).toBe(true);
   expect(bans("Read(!sample.env)", "Read(a)")).toBe(false);
+});
+
+test.for([
+  ["Read(.env)", [], ["Read"], true],
+  ["Edit(infra/**)", [], ["Edit"], true],
+  ["Edit(infra/**)", [], EDITING_TOOLS, false],
+  ["Read(.env)", ["Read", "Bash"], ["Read"], false],
+  ["Read(.env)", [], ["Read", "Read(.env)"], false],
+])("whether %s is lifted from an agent with %j by the bans %j is %s", ([ban, allowed_tools, after, isLifted]) => {
+  const gained = toolsGained({ allowed_tools, disallowed_tools: [ban] }, { allowed_tools, disallowed_tools: after });
+  expect(gained).toEqual(isLifted ? [ban] : []);
 });
 
 describe("a line of several commands", () => {
