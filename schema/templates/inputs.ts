@@ -123,9 +123,16 @@ function splitList(text: string): Checked<unknown[]> {
   const looksLikeJson = /^\[\s*["']/.test(text) || (text.startsWith("[") && text.endsWith("]"));
   if (looksLikeJson) return readJsonList(text);
   const lines = text.split(/[\r\n]/).flatMap((line) => line.trim() || []);
-  if (lines.length === 1) return accept(text.split(",").flatMap((item) => item.trim() || []));
+  if (lines.length === 1) return splitAtCommas(text);
   const mixesBoth = lines.some((line) => line.endsWith(","));
   return mixesBoth ? refuse(`Has both line breaks and commas between its items. ${AS_JSON}`) : accept(lines);
+}
+
+function splitAtCommas(line: string): Checked<string[]> {
+  const items = line.split(",").flatMap((item) => item.trim() || []);
+  const leavesOpen = (item: string): boolean => item.split(/[([{]/).length > item.split(/[)\]}]/).length;
+  // The comma in *.{ts,tsx} is part of an item.
+  return items.slice(0, -1).some(leavesOpen) ? refuse(`Has a comma inside brackets. ${AS_JSON}`) : accept(items);
 }
 
 function readJsonList(text: string): Checked<unknown[]> {

@@ -29,12 +29,16 @@ describe("an input", () => {
     ["a, b", ["a", "b"]],
     ["a, b\r\nc\r\n", ["a, b", "c"]],
     ["[id].tsx,b.tsx", ["[id].tsx", "b.tsx"]],
+    ["f(a), *.{ts}", ["f(a)", "*.{ts}"]],
+    ["*.{ts,tsx}\n*.md", ["*.{ts,tsx}", "*.md"]],
     ["[]", []],
   ])("reads the list %j", (text, items) => expect(read(LIST, text)).toEqual(items));
 
   test.each([
     [LIST, "[a, b]", /as JSON/],
     [LIST, '["a","b"', /as JSON/],
+    [LIST, "src/**/*.{ts,tsx}", /comma inside brackets.*as JSON/],
+    [LIST, "a, f(b, c)", /as JSON/],
     [LIST, "[null]", /texts/],
     [LIST, " ", /write \[\]/],
     [LIST, ["a", ""], /Item 2 is blank/],
