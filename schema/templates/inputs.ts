@@ -96,8 +96,7 @@ function readValue(input: Input, given: GivenValue): Checked<InputValue> {
   }
   if (type === "boolean") {
     const parsed = booleanSchema.safeParse(text.trim());
-    if (!parsed.success) return refuse("Expected true or false");
-    return accept(input.type ? String(parsed.data) : text.trim());
+    return parsed.success ? accept(String(parsed.data)) : refuse("Expected true or false");
   }
   if (isBlank && input.default === undefined) {
     return refuse('Is required, but blank. An input that may be empty needs `default: ""`');

@@ -47,6 +47,10 @@ describe("an input", () => {
     [{ type: "number" }, "0x10", /Expected a number/],
   ])("%j refuses %j", (input, given, cause) => expect(() => read(input, given)).toThrow(cause));
 
+  test.each([{ type: "boolean" }, { default: false }])("%j arrives as true or false", (input) => {
+    expect(["yes", "True", "1", "off"].map((text) => read(input, text))).toEqual(["true", "true", "true", "false"]);
+  });
+
   test("is never cut for a command", () => {
     const template = { inputs: { v: {} }, subtasks: [{ run: "true", env: { V: "{{ inputs.v }}" } }] };
     expect(start(template, { v: "x".repeat(100_000) })[0].env.V).toHaveLength(100_000);
