@@ -1,8 +1,6 @@
 // The tools that a ban may name. A ban on any other name would limit nothing, so files and the API both refuse it.
 import { type ToolLimits, toolOf } from "./agent.ts";
 
-export const EDITING_TOOLS: readonly string[] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
-
 export const BUILT_IN_TOOLS: readonly string[] =
   "Read Write Edit MultiEdit NotebookEdit Bash Grep Glob WebFetch WebSearch Task Agent TodoWrite".split(" ");
 

@@ -26,7 +26,7 @@ type Scalar = string | number | boolean;
 export type ReferredValue = Scalar | Scalar[];
 
 /** That of a skipped subtask is empty. That of a `for_each` lists its items', with their lists joined into one. */
-export function valueOfOutput(reference: OutputReference, read: ReadOutputs): ReferredValue {
+function valueOfOutput(reference: OutputReference, read: ReadOutputs): ReferredValue {
   const found = reference.copies === undefined ? read(reference.subtask) : sourcesOf(reference).flatMap(read);
   if (!Array.isArray(found)) return found?.[reference.output] ?? "";
   return found.flatMap((outputs): ReferredValue => outputs?.[reference.output] ?? []);

@@ -5,7 +5,7 @@ import { findUnmetNeed } from "../../schema/swarm/ancestry.ts";
 import { asLiteral } from "../../schema/swarm/literal.ts";
 import { readOutputs } from "../../schema/swarm/outputs.ts";
 import { parsePlan, planSubtasks } from "../../schema/swarm/plan.ts";
-import { fillTexts, findItems, subtaskForItem, valueOfOutput, whyRuledOut } from "../../schema/swarm/references.ts";
+import { fillTexts, findItems, subtaskForItem, whyRuledOut } from "../../schema/swarm/references.ts";
 import { expandTemplate, storedTemplateSchema, templateSchema } from "../../schema/templates/template.ts";
 
 const FOUND = "{{ outputs.survey.found }}";
@@ -88,7 +88,7 @@ describe("the output of a for_each", () => {
 
   test("lists those of a found list, without the skipped", () => {
     const read = () => [outputs["survey-1"], null, outputs["survey-3"]];
-    expect(valueOfOutput({ subtask: "survey", output: "note" }, read)).toEqual(["a", "c"]);
+    expect(findItems({ subtask: "survey", output: "note" }, null, read).value).toEqual(["a", "c"]);
   });
 
   test("is an empty list if there was no item", () => {
