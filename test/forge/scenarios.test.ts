@@ -56,7 +56,7 @@ test("a pushed agent is in the index with no other step, and its commit has a st
 test("a person's pull request gets a review and the diff of its deploy, and deploys nothing", async () => {
   const { requests } = await startRunner(catalog, [
     ["Make one review of the others", verdict(false, "Say which ledgers it may read")],
-    [REVIEWER, done("It names no ledgers")],
+    [REVIEWER, done("Read it", { findings: ["agents/auditor.md:5 names no ledgers"] })],
   ]);
   git(catalog.checkout, "switch", "-c", "auditor");
   const commit = catalog.push({ "agents/auditor.md": agentFile("auditor") });
