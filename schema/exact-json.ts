@@ -40,17 +40,23 @@ export function parseJsonWith(text: string, readNumber: ReadNumber): unknown {
 
 /** `json` with quotes around each number that would not print as it was written, or `null` if there is none. */
 function quoteChangedNumbers(json: string): string | null {
-  const quoteOrNumber = /"|-?\d[\d.eE+-]*/g;
+  // `test` makes no match object, and a large body has hundreds of thousands of texts.
+  const startOfValue = /["\d-]/g;
+  const number = /[\d.eE+-]+/y;
   const parts: string[] = [];
   let copiedUpTo = 0;
-  for (let match = quoteOrNumber.exec(json); match; match = quoteOrNumber.exec(json)) {
-    const [token] = match;
-    if (token === '"') {
-      quoteOrNumber.lastIndex = closingQuote(json, match.index) + 1;
-    } else if (String(Number(token)) !== token) {
-      parts.push(json.slice(copiedUpTo, match.index), `"${token}"`);
-      copiedUpTo = quoteOrNumber.lastIndex;
+  while (startOfValue.test(json)) {
+    const start = startOfValue.lastIndex - 1;
+    if (json[start] === '"') {
+      startOfValue.lastIndex = closingQuote(json, start) + 1;
+      continue;
     }
+    number.lastIndex = start;
+    const token = number.exec(json)?.[0] ?? "";
+    startOfValue.lastIndex = number.lastIndex;
+    if (String(Number(token)) === token) continue;
+    parts.push(json.slice(copiedUpTo, start), `"${token}"`);
+    copiedUpTo = number.lastIndex;
   }
   return parts.length > 0 ? parts.join("") + json.slice(copiedUpTo) : null;
 }

@@ -13,15 +13,16 @@ const PLACES_PER_LIST = 25_000;
 const nameOf = (digit: string): string => `places/${digit}`;
 
 export async function copyPlaces(env: Env, digit: string): Promise<void> {
+  const { id, pack, start, bytes } = catalogTexts;
+  // Joined by the database, since whole rows would take twice the memory.
   const places = await drizzle(env.DB)
-    .select()
+    .select({ line: sql<string>`${id} || ' ' || ${pack} || ' ' || ${start} || ' ' || ${bytes}` })
     .from(catalogTexts)
     // "g" sorts after every hex digit.
-    .where(and(gte(catalogTexts.id, digit), lt(catalogTexts.id, `${digit}g`)))
+    .where(and(gte(id, digit), lt(id, `${digit}g`)))
     .orderBy(desc(sql`rowid`))
     .limit(PLACES_PER_LIST);
-  const lines = places.map(({ id, pack, start, bytes }) => `\n${id} ${pack} ${start} ${bytes}`);
-  await writeCopy(env, nameOf(digit), `${lines.join("")}\n`);
+  await writeCopy(env, nameOf(digit), ["", ...places.map(({ line }) => line), ""].join("\n"));
 }
 
 export async function readPlaces(env: Env, digit: string): Promise<string> {
