@@ -223,6 +223,23 @@ describe("a bad item", () => {
     expect(run.statuses()).toMatchObject({ each: "completed", last: "pending" });
   });
 
+  test("that was skipped behind a failure does not end its group while another runs", () => {
+    const run = fanOut({}, { graph: `${SURVEY_EACH_LAST} other` });
+    find(run, ["api", "web"]);
+    run.retry({ after: { "each-1": ["other"] } });
+    run.retry({ skip: ["each-1"] });
+    const ticket = run.start("each-2");
+    run.fail("other");
+    expect(run.statuses()).toMatchObject({ each: "blocked", "each-2": "running", last: "blocked" });
+    run.report(ticket, {});
+    expect(run.statuses()).toMatchObject({ each: "cancelled", "each-2": "completed", last: "cancelled" });
+    expect(ending(run)).toEqual(["failed", expect.stringMatching(/^Subtask "other" did not complete/)]);
+    run.retry({});
+    run.complete("other");
+    expect(run.statuses()).toMatchObject({ each: "completed", last: "pending" });
+    expectTrueIndexes(run);
+  });
+
   test("stays failed while another is revised, and is restarted by any retry", () => {
     const run = fanOut();
     find(run, ["api", "web"]);

@@ -3,7 +3,7 @@
 import { hasEnded } from "../../../schema/swarm/lifecycle.ts";
 import type { TaskRecord } from "./records.ts";
 import type { Stage, SwarmState, Task } from "./state.ts";
-import { isSkipped } from "./task-facts.ts";
+import { isSkipped, isUnfinished } from "./task-facts.ts";
 
 /** Whether what depends on this task may go ahead. A skipped one stands for the work before it, so it waits for that. */
 export function isSatisfied(task: Task): boolean {
@@ -74,6 +74,12 @@ function reachable(from: Iterable<Task>, neighbours: (task: Task) => readonly Ta
 /** `tasks`, and all that they build on. */
 export function withAncestors(tasks: Iterable<Task>): Set<Task> {
   return reachable(tasks, (task) => task.dependencies);
+}
+
+/** Whether only a person's retry can satisfy it: it is unfinished, or was skipped behind what is. */
+export function needsRetry(task: Task): boolean {
+  const standsFor = (each: Task): readonly Task[] => (isSkipped(each) && each.unmet > 0 ? each.dependencies : []);
+  return [...reachable([task], standsFor)].some(isUnfinished);
 }
 
 /** All that builds on any of `tasks`. */

@@ -2,10 +2,11 @@
 import { complete, hasEnded, isWaiting } from "../../../../schema/swarm/lifecycle.ts";
 import { listSome } from "../../../../schema/text.ts";
 import { stopAttempt } from "../attempt-log.ts";
+import { needsRetry } from "../graph.ts";
 import { hasItems, isItem, isItemOf, itemsOf } from "../groups.ts";
 import type { KnownFailure } from "../records.ts";
 import type { SwarmState, Task } from "../state.ts";
-import { hasFailed, isSkipped, isUnfinished, outOfReview } from "../task-facts.ts";
+import { hasFailed, isSkipped, outOfReview } from "../task-facts.ts";
 import type { Transition } from "../transition.ts";
 
 export function accept(tx: Transition, task: Task): void {
@@ -66,9 +67,8 @@ export function endUnfinishedGroups(tx: Transition): void {
   const touched = [...tx.tasks].map((task) => groupOf(tx.swarm, task) ?? task);
   const waiting = [...new Set(touched)].filter((task) => hasItems(task) && task.state.status === "blocked");
   for (const group of waiting) {
-    // From the end, since items start in their order.
-    if (group.dependencies.findLast(({ state }) => !hasEnded(state.status))) continue;
-    const unfinished = itemsOf(group).filter(isUnfinished);
+    if (hasOpenItems(group)) continue;
+    const unfinished = itemsOf(group).filter(needsRetry);
     if (unfinished.length === 0 || hasEnded(group.state.status)) continue;
     const status = unfinished.some(hasFailed) ? "failed" : "cancelled";
     const reason = `Not all of its items completed: ${listSome(unfinished.map(({ node }) => node.id))}`;
@@ -77,6 +77,11 @@ export function endUnfinishedGroups(tx: Transition): void {
     // An item of another list may have been waiting for this one.
     endUnfinishedGroups(tx);
   }
+}
+
+function hasOpenItems(group: Task): boolean {
+  // From the end, since items start in their order.
+  return group.dependencies.findLast(({ state }) => !hasEnded(state.status)) !== undefined;
 }
 
 function groupOf({ tasks }: SwarmState, task: Task): Task | undefined {
@@ -88,7 +93,7 @@ export function cancelDependents(tx: Transition, unfinished: readonly Task[]): v
   const reasons = new Map(unfinished.map((task) => [task, whyDependentsEnd(task)]));
   for (const [task, reason] of reasons) {
     for (const dependent of task.dependents) {
-      if (isItemOf(task, dependent) && !isSkipped(task)) continue;
+      if (isItemOf(task, dependent) && (!isSkipped(task) || hasOpenItems(dependent))) continue;
       const waits = isWaiting(dependent.state.status);
       if (waits) cancelTask(tx, dependent, reason);
       if (waits || isSkipped(dependent)) reasons.set(dependent, reason);
