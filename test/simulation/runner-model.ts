@@ -108,7 +108,11 @@ export class RunnerModel {
     if (workspace?.conflicts === "fail" && workspace.merge.length > 1) {
       const conflict = git.findConflict(workspace.merge, defects);
       if (conflict) world.count("lasting_conflict");
-      if (conflict || world.strikes("merge_conflicts")) return { error: "Conflict", fault: "conflict", conflict };
+      // A later round merges the commits that its first round did, and git gives the same answer.
+      const isNewMerge = assignment.round <= 1;
+      if (conflict || (isNewMerge && world.strikes("merge_conflicts"))) {
+        return { error: "Conflict", fault: "conflict", conflict };
+      }
     }
     if (workspace?.verify && (git.failsVerify(workspace.merge, defects) || world.strikes("verify_fails"))) {
       return { error: "Red", fault: "verify" };
