@@ -1,7 +1,6 @@
 import { Command } from "commander";
 import { stringifyAsWritten } from "../../schema/exact-json.ts";
-import { plural } from "../../schema/format.ts";
-import type { TriggerDelivery } from "../../schema/templates/deliveries.ts";
+import { describeKeptEvents, type TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { oneLine, withVisibleControls } from "../../schema/text.ts";
 import { clientFromEnv } from "../client.ts";
 import { table, timeCell } from "../columns.ts";
@@ -47,9 +46,7 @@ deliveriesCommand
     const list = { ...last, deliveries: items };
     if (json) return printJson(list);
     if (list.kept > 0) {
-      say(
-        `The log has yet to take ${plural(list.kept, "kept event")}. The server's log has the cause, as inbox_waiting`,
-      );
+      say(describeKeptEvents(list.kept));
     }
     if (list.deliveries.length === 0) return say("Nothing has come yet. A request with a bad signature is not listed");
     printTable(list.deliveries);

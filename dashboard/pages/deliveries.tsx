@@ -2,8 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { stringifyAsWritten } from "../../schema/exact-json.ts";
-import { plural } from "../../schema/format.ts";
-import type { Payload, TriggerDelivery } from "../../schema/templates/deliveries.ts";
+import { describeKeptEvents, type Payload, type TriggerDelivery } from "../../schema/templates/deliveries.ts";
 import { cutText } from "../../schema/text.ts";
 import { useMay } from "../access.ts";
 import { UNKNOWN } from "../format.ts";
@@ -84,7 +83,7 @@ function KeptEvents({ count }: { count: number }): VNode | null {
   if (count === 0) return null;
   return (
     <p class="notice pending" role="status">
-      The log has yet to take {plural(count, "kept event")}. The server's log has the cause, as inbox_waiting.
+      {describeKeptEvents(count)}.
     </p>
   );
 }

@@ -34,9 +34,10 @@ const SWITCH_ON = /^[\s-]*["']?(locked|disable.?model.?invocation)["']? {0,8}[:=
 /** `limits` are those that this kind of file can set. */
 export function refuseLostLimits({ lines, fields, repairs, body }: Frontmatter, limits: readonly LimitKey[]): void {
   const present = new Set(fields.map(({ key }) => limitKeyOf(key)));
-  const isLost = (key: LimitKey | undefined): boolean => key !== undefined && limits.includes(key) && !present.has(key);
   const writtenKeys = new Set(fields.map(({ key }) => lettersOf(key)));
-  const lostSwitchIn = (line: string): string | undefined => {
+  /** The limit that was found in `line`, or else its switch, if the header lacks that key. */
+  const lostKeyIn = (line: string, limit: LimitKey | undefined): string | undefined => {
+    if (limit && limits.includes(limit) && !present.has(limit)) return limit;
     const key = SWITCH_ON.exec(line)?.[1];
     return key && !writtenKeys.has(lettersOf(key)) ? key : undefined;
   };
@@ -58,7 +59,7 @@ export function refuseLostLimits({ lines, fields, repairs, body }: Frontmatter, 
     }
     const opensBlock = /^\s+\S|^- /.test(lines[index + 1] ?? "") && !inExample[index];
     const limit = toolsKeyIn(line, isValidYaml) ?? limitIn(line, opensBlock && !isValidYaml);
-    const key = isLost(limit) ? limit : lostSwitchIn(line);
+    const key = lostKeyIn(line, limit);
     if (key) {
       throw new FileFault(
         `Line ${index + 1}: \`${key}\` is not a key here, so it would limit nothing: give the header a \`${key}:\` line of its own, not indented`,
@@ -67,7 +68,7 @@ export function refuseLostLimits({ lines, fields, repairs, body }: Frontmatter, 
   }
   for (const line of strayHeaderLines(body)) {
     const limit = /^[a-z][\w-]{2,24}:/.test(line) ? (toolsKeyIn(line, true) ?? limitIn(line, true)) : undefined;
-    const key = isLost(limit) ? limit : lostSwitchIn(line);
+    const key = lostKeyIn(line, limit);
     if (key) {
       throw new FileFault(`Line ${lines.length}: the header ends here, above \`${key}\`: move that into the header`);
     }

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { FORGE_NAMES } from "../forges.ts";
+import { plural } from "../format.ts";
 import { layerNameSchema } from "../swarm/plan.ts";
 import { sourceSchema } from "../swarm/source.ts";
 import { previewSchema } from "../swarm/swarm.ts";
@@ -69,6 +70,10 @@ export const deliveryListSchema = z.object({
   kept: z.int().describe("How many events are kept outside the log, because it has not been able to take them."),
 });
 export type DeliveryList = z.infer<typeof deliveryListSchema>;
+
+export function describeKeptEvents(count: number): string {
+  return `The log has yet to take ${plural(count, "kept event")}. The server's log has the cause, as inbox_waiting`;
+}
 
 export const replaySchema = z.strictObject({
   again: z

@@ -93,7 +93,7 @@ export function expandTemplate(template: Template, { event, inputs = {}, repo }:
   return { ok: true, value: { plan: asLiteral(parsed.value), concurrency: key || null } };
 }
 
-/** Without one of its fields, a key would be the same for events that have nothing to do with each other. */
+/** Without one of its fields, or with braces that nothing fills, a key would be the same for events that have nothing to do with each other. */
 function lacksField(key: string, event: unknown): boolean {
   if (hasUnfilledBraces(key)) return true;
   return filledPathsIn(key).some((path) => path.startsWith("event") && (valueAt({ event }, path) ?? "") === "");

@@ -14,7 +14,7 @@ const nameOf = (digit: string): string => `places/${digit}`;
 
 export async function copyPlaces(env: Env, digit: string): Promise<void> {
   const { id, pack, start, bytes } = catalogTexts;
-  // Joined by the database, since whole rows would take twice the memory.
+  // Joined by the database, so that each row is one text in memory, not four values and a line.
   const places = await drizzle(env.DB)
     .select({ line: sql<string>`${id} || ' ' || ${pack} || ' ' || ${start} || ' ' || ${bytes}` })
     .from(catalogTexts)
